@@ -1,0 +1,146 @@
+//! Counts how many items carry each tag and each pair of tags.
+
+use rayon::prelude::*;
+use sprs::CsMatViewI;
+
+use crate::row::{add_count, entries};
+use crate::{Monitor, Result, Row, RowBuilder, TagId};
+
+/// The tag sets of some items.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Incidence {
+    starts: Vec<u32>,
+    tags: Vec<TagId>,
+}
+
+impl Default for Incidence {
+    fn default() -> Self {
+        Self { starts: vec![0], tags: Vec::new() }
+    }
+}
+
+impl Incidence {
+    /// Adds an item, whose tags must rise strictly.
+    #[inline]
+    pub fn push(&mut self, tags: &[TagId]) {
+        self.tags.extend_from_slice(tags);
+        self.starts.push(self.tags.len() as u32);
+    }
+
+    #[inline]
+    pub fn item(&self, index: usize) -> &[TagId] {
+        &self.tags[self.starts[index] as usize..self.starts[index + 1] as usize]
+    }
+
+    pub fn items(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// The tags of all items, end to end.
+    pub fn tags(&self) -> &[TagId] {
+        &self.tags
+    }
+
+    /// Renames the tags by a map that keeps their order.
+    pub(crate) fn renamed(&self, rename: impl Fn(TagId) -> TagId) -> Self {
+        Self { starts: self.starts.clone(), tags: self.tags.iter().map(|&tag| rename(tag)).collect() }
+    }
+}
+
+/// `n` and `C` for all tags, inside the vocabulary or not.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Counts {
+    pub items: Vec<u32>,
+    pub rows: Vec<Row>,
+}
+
+impl Counts {
+    pub fn new(tags: usize) -> Self {
+        Self { items: vec![0; tags], rows: vec![RowBuilder::empty(); tags] }
+    }
+
+    pub fn entries(&self) -> usize {
+        self.rows.iter().map(Row::nnz).sum()
+    }
+
+    /// Counts more items. Each call rewrites the rows that they touch, so bring many at once.
+    pub fn add(&mut self, incidence: &Incidence, monitor: &dyn Monitor) -> Result<()> {
+        let tags = self.rows.len();
+        monitor.check(4 * incidence.tags.len() + 12 * tags * rayon::current_num_threads())?;
+        let marks = vec![(); incidence.tags.len()];
+        let by_item = CsMatViewI::new((incidence.items(), tags), &incidence.starts, &incidence.tags, &marks);
+        let by_tag = by_item.to_other_storage();
+
+        // Popular tags stand together, so tasks stay small enough to be shared out.
+        let tasks = self.rows.par_iter_mut().zip(&mut self.items).enumerate().with_max_len((tags / 256).max(1));
+        tasks.try_for_each_init(
+            || Tally::new(tags),
+            |tally, (tag, (row, items))| {
+                let carriers = &by_tag.indices()[by_tag.indptr().outer_inds_sz(tag)];
+                if carriers.is_empty() {
+                    return Ok(());
+                }
+                // No pair outnumbers its tags, so this check covers the whole row.
+                *items = add_count(*items, carriers.len() as i64)?;
+                entries(row).for_each(|(other, count)| tally.add(other, count));
+                for carriers in carriers.chunks(64) {
+                    monitor.check(0)?;
+                    // Finding and touching the items first lets their cache misses overlap.
+                    let mut found: [&[TagId]; 64] = [&[]; 64];
+                    found.iter_mut().zip(carriers).for_each(|(tags, &item)| *tags = incidence.item(item as usize));
+                    std::hint::black_box(found.iter().filter_map(|tags| tags.last()).fold(0, |all, tag| all ^ tag));
+                    found[..carriers.len()].iter().copied().flatten().for_each(|&other| tally.add(other, 1));
+                }
+                *row = tally.take_without(tag as TagId)?;
+                Ok(())
+            },
+        )
+    }
+}
+
+/// A dense row that remembers where it is not zero.
+struct Tally {
+    counts: Vec<u32>,
+    touched: Vec<TagId>,
+    touched_len: usize,
+    bitmap: Vec<u64>,
+}
+
+impl Tally {
+    fn new(tags: usize) -> Self {
+        Self { counts: vec![0; tags], touched: vec![0; tags + 1], touched_len: 0, bitmap: vec![0; tags.div_ceil(64)] }
+    }
+
+    #[inline]
+    fn add(&mut self, tag: TagId, count: u32) {
+        // Written without a branch, which could not be predicted.
+        let total = &mut self.counts[tag as usize];
+        self.touched[self.touched_len] = tag;
+        self.touched_len += usize::from(*total == 0);
+        *total += count;
+    }
+
+    fn take_without(&mut self, own: TagId) -> Result<Row> {
+        let touched = &mut self.touched[..std::mem::take(&mut self.touched_len)];
+        let mut row = RowBuilder::with_capacity(touched.len() - 1);
+        let mut take = |tag: TagId| {
+            let count = std::mem::take(&mut self.counts[tag as usize]);
+            if tag != own {
+                row.push(tag, count);
+            }
+        };
+        if touched.len() * 16 < self.bitmap.len() {
+            touched.sort_unstable();
+            touched.iter().copied().for_each(take);
+        } else {
+            touched.iter().for_each(|&tag| self.bitmap[tag as usize / 64] |= 1 << (tag % 64));
+            for (index, word) in self.bitmap.iter_mut().enumerate() {
+                while *word != 0 {
+                    take(index as u32 * 64 + word.trailing_zeros());
+                    *word &= *word - 1;
+                }
+            }
+        }
+        row.finish()
+    }
+}

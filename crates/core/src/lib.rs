@@ -1,0 +1,32 @@
+//! The mathematics of tagsim, on integer ids.
+//!
+//! Data flows one way: an [`Incidence`] of items and tags is counted into rows, the rows of the vocabulary become a
+//! [`Model`], and the model scores them into lists. A [`Change`] moves a model to the state of a fresh build.
+//!
+//! Parallel work runs on the caller's rayon pool.
+
+mod change;
+mod clean;
+mod count;
+mod error;
+mod list;
+mod measure;
+mod model;
+mod monitor;
+pub mod pack;
+mod row;
+mod scoring;
+
+pub use change::Change;
+pub use clean::clean_tag;
+pub use count::{Counts, Incidence};
+pub use error::{Error, Result};
+pub use list::{Entry, List, ListRules};
+pub use measure::Measure;
+pub use model::{Applied, Model, Settings, Strategy};
+pub use monitor::{Monitor, Unwatched};
+pub use row::{Row, RowBuilder, entries};
+pub use scoring::Dots;
+
+/// Identifies a tag for as long as an item carries it.
+pub type TagId = u32;

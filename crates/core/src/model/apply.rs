@@ -1,0 +1,143 @@
+//! Applies a change to the vectors, as tags enter and leave the vocabulary.
+
+use std::cmp::Ordering;
+
+use rayon::prelude::*;
+
+use super::delta::Delta;
+use super::{Model, NO_SLOT, Strategy};
+use crate::row::{add_count, merge_changes, norm};
+use crate::scoring::Slot;
+use crate::{Change, List, Monitor, Result, Row, RowBuilder, TagId, entries};
+
+/// What a batch did to a model.
+#[derive(Debug)]
+pub struct Applied {
+    /// Tags whose vector changed.
+    pub dirty: Vec<TagId>,
+    /// Tags whose list changed.
+    pub relisted: Vec<TagId>,
+    /// The approach that scored most of the dirty tags.
+    pub strategy: Strategy,
+}
+
+impl Model {
+    /// The first step of a batch: gives a place to the tags that the change brings into the vocabulary, and returns
+    /// them. Only this step compares the tags' values, and it stays on the calling thread.
+    pub fn admit(&mut self, change: &Change, mut compare: impl FnMut(TagId, TagId) -> Ordering) -> Result<Vec<TagId>> {
+        let tag_ids = change.items.last().map_or(0, |&(tag, _)| tag as usize + 1).max(self.tag_ids());
+        self.items.resize(tag_ids, 0);
+        self.slot_of.resize(tag_ids, NO_SLOT);
+        let mut entering = Vec::new();
+        for &(tag, difference) in &change.items {
+            if self.slot(tag).is_none() && add_count(self.items(tag), difference)? >= self.settings.min_count {
+                entering.push(tag);
+            }
+        }
+        if entering.is_empty() {
+            return Ok(entering);
+        }
+
+        entering.sort_by(|&a, &b| compare(a, b));
+        let old = std::mem::take(&mut self.vectors.ranked);
+        let mut rest = old.as_slice();
+        for &tag in &entering {
+            let lower = rest.partition_point(|&slot| compare(self.tag_of[slot as usize], tag).is_lt());
+            self.vectors.ranked.extend(&rest[..lower]);
+            rest = &rest[lower..];
+            if self.slot_of[tag as usize] == NO_SLOT {
+                self.slot_of[tag as usize] = self.tag_of.len() as Slot;
+                self.tag_of.push(tag);
+                self.vectors.rows.push(RowBuilder::empty());
+                self.vectors.norms.push(0);
+                self.lists.push(List::default());
+            }
+            self.vectors.ranked.push(self.slot_of[tag as usize]);
+        }
+        self.vectors.ranked.extend(rest);
+        self.number_ranks();
+        Ok(entering)
+    }
+
+    /// The second step. `entering` holds each admitted tag's row of counts, as it is after the change.
+    /// After an error the model is of no further use.
+    pub fn apply(
+        &mut self,
+        change: &Change,
+        entering: &[(TagId, Row)],
+        strategy: Strategy,
+        monitor: &dyn Monitor,
+    ) -> Result<Applied> {
+        let mut moves = vec![false; self.vectors.slots()];
+        let mut leaving = Vec::new();
+        for &(tag, difference) in &change.items {
+            let before = self.slot(tag);
+            self.items[tag as usize] = add_count(self.items(tag), difference)?;
+            if before != self.slot(tag) {
+                moves[self.slot_of[tag as usize] as usize] = true;
+                leaving.extend(before);
+            }
+        }
+
+        let delta = self.delta(change, entering, &leaving, &moves, monitor)?;
+        let changed = delta.rows().collect::<Vec<_>>();
+        for changed in changed.chunks(256) {
+            let change_row = |&(slot, changes): &(Slot, &[(Slot, i64)])| {
+                let old = self.vectors.row(slot);
+                monitor.check(8 * (old.nnz() + changes.len()))?;
+                let mut row = RowBuilder::with_capacity(old.nnz() + changes.len());
+                merge_changes(entries(old), changes, |dimension, count| row.push(dimension, count))?;
+                let row = row.finish()?;
+                Ok((slot as usize, norm(&row)?, row))
+            };
+            for (slot, norm, row) in changed.par_iter().map(change_row).collect::<Result<Vec<_>>>()? {
+                (self.vectors.norms[slot], self.vectors.rows[slot]) = (norm, row);
+            }
+        }
+
+        let (relisted, strategy) = self.rescore(&delta, strategy, monitor)?;
+        // Leaving tags needed their ranks until now, since a list's old last entry bounds what may join it.
+        if !leaving.is_empty() {
+            let mut ranked = std::mem::take(&mut self.vectors.ranked);
+            ranked.retain(|&slot| self.slot(self.tag_of[slot as usize]).is_some());
+            self.vectors.ranked = ranked;
+            self.number_ranks();
+        }
+        let tags = |slots: &[Slot]| slots.iter().map(|&slot| self.tag_of[slot as usize]).collect();
+        Ok(Applied { dirty: tags(delta.dirty()), relisted: tags(&relisted), strategy })
+    }
+
+    /// The change as the vocabulary sees it: a tag that `moves` in or out brings or takes its whole row and column.
+    fn delta(
+        &self,
+        change: &Change,
+        entering: &[(TagId, Row)],
+        leaving: &[Slot],
+        moves: &[bool],
+        monitor: &dyn Monitor,
+    ) -> Result<Delta> {
+        let moved_rows = entering.iter().map(|(_, row)| row).chain(leaving.iter().map(|&slot| self.vectors.row(slot)));
+        let most = change.pairs.len() + 2 * moved_rows.map(Row::nnz).sum::<usize>();
+        monitor.check(most * Delta::BYTES_PER_ENTRY)?;
+        let mut changes = Vec::with_capacity(most);
+
+        let stays = |tag| self.slot(tag).filter(|&slot| !moves[slot as usize]);
+        for &((tag, other), difference) in &change.pairs {
+            changes.extend(stays(tag).zip(stays(other)).map(|pair| (pair, difference)));
+        }
+        let mut both_ways = |slot: Slot, other: Slot, difference: i64| {
+            changes.push(((slot, other), difference));
+            if !moves[other as usize] {
+                changes.push(((other, slot), difference));
+            }
+        };
+        for (tag, row) in entering {
+            let inside = entries(row).filter_map(|(other, count)| Some((self.slot(other)?, count)));
+            inside.for_each(|(other, count)| both_ways(self.slot_of[*tag as usize], other, count.into()));
+        }
+        for &slot in leaving {
+            entries(self.vectors.row(slot)).for_each(|(other, count)| both_ways(slot, other, -i64::from(count)));
+        }
+        Ok(Delta::new(changes))
+    }
+}

@@ -1,0 +1,101 @@
+//! The incremental paper's second approach: moves known dot products by the change alone.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use crate::scoring::{Slot, Vectors};
+use crate::{Dots, Monitor, Result};
+
+/// The symmetric `ΔC` over the vocabulary. Its rows are those of the dirty tags.
+pub(super) struct Delta {
+    dirty: Vec<Slot>,
+    starts: Vec<usize>,
+    entries: Vec<(Slot, i64)>,
+}
+
+impl Delta {
+    /// While one is being made.
+    pub const BYTES_PER_ENTRY: usize = 32;
+
+    pub fn new(mut changes: Vec<((Slot, Slot), i64)>) -> Self {
+        changes.par_sort_unstable_by_key(|&(pair, _)| pair);
+        let mut delta = Self { dirty: Vec::new(), starts: vec![0], entries: Vec::with_capacity(changes.len()) };
+        for row in changes.chunk_by(|a, b| a.0.0 == b.0.0) {
+            delta.dirty.push(row[0].0.0);
+            delta.entries.extend(row.iter().map(|&((_, other), difference)| (other, difference)));
+            delta.starts.push(delta.entries.len());
+        }
+        delta
+    }
+
+    pub fn dirty(&self) -> &[Slot] {
+        &self.dirty
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (Slot, &[(Slot, i64)])> {
+        self.dirty.iter().zip(self.starts.windows(2)).map(|(&slot, ends)| (slot, &self.entries[ends[0]..ends[1]]))
+    }
+
+    fn row(&self, slot: Slot) -> &[(Slot, i64)] {
+        self.dirty.binary_search(&slot).map_or(&[], |index| &self.entries[self.starts[index]..self.starts[index + 1]])
+    }
+}
+
+/// Whole rows of dot products, for the tags that cost most to recalculate.
+#[derive(Default)]
+pub(super) struct KnownDots(BTreeMap<Slot, Dots>);
+
+impl KnownDots {
+    pub fn get(&self, slot: Slot) -> Option<&Dots> {
+        self.0.get(&slot)
+    }
+
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Takes in new rows, and keeps the `room` tags with the longest vectors.
+    pub fn keep(&mut self, rows: Vec<(Slot, Dots)>, room: usize, vectors: &Vectors) {
+        self.0.extend(rows);
+        if self.0.len() > room {
+            let mut slots: Vec<Slot> = self.0.keys().copied().collect();
+            slots.sort_by_key(|&slot| vectors.row(slot).nnz());
+            slots[..self.0.len() - room].iter().for_each(|slot| drop(self.0.remove(slot)));
+        }
+    }
+
+    /// About how many entries `update` reads.
+    pub fn work(&self, vectors: &Vectors, delta: &Delta) -> usize {
+        const SEARCH: usize = 16;
+        let own_rows = delta.rows().filter(|(slot, _)| self.0.contains_key(slot));
+        let own: usize = own_rows.flat_map(|(_, row)| row).map(|&(dimension, _)| vectors.row(dimension).nnz()).sum();
+        own + self.0.len() * (SEARCH * delta.dirty.len() + delta.entries.len())
+    }
+
+    /// Brings every row up to date with `vectors`, which already hold the change.
+    ///
+    /// `a'·b' = a·b + Δa·b' + a·Δb`, where `Δa·b'` is the paper's `Δa·b + Δa·Δb`.
+    pub fn update(&mut self, vectors: &Vectors, delta: &Delta, monitor: &dyn Monitor) -> Result<()> {
+        self.0.par_iter_mut().try_for_each(|(&slot, dots)| {
+            monitor.check(0)?;
+            if dots.0.capacity() < vectors.slots() {
+                // Doubling would overrun the budget, and growing by single slots would copy every row each time.
+                dots.0.reserve_exact(vectors.slots() + vectors.slots() / 32 - dots.0.len());
+            }
+            dots.0.resize(vectors.slots(), 0);
+            let own = delta.row(slot);
+            own.iter().for_each(|&(dimension, difference)| dots.add_row(difference, vectors.row(dimension)));
+
+            let mut own = own.iter().peekable();
+            for (dimension, changes) in delta.rows() {
+                let new = vectors.row(dimension).get(slot as usize).map_or(0, |&count| i64::from(count));
+                let old = new - own.next_if(|entry| entry.0 == dimension).map_or(0, |entry| entry.1);
+                if old != 0 {
+                    dots.add(old, changes.iter().copied());
+                }
+            }
+            Ok(())
+        })
+    }
+}

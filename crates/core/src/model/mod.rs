@@ -1,0 +1,132 @@
+//! A space in memory: the vocabulary's vectors and lists.
+
+mod apply;
+mod delta;
+mod rescore;
+
+use pulp::Arch;
+use rayon::prelude::*;
+
+pub use apply::Applied;
+use delta::KnownDots;
+pub use rescore::Strategy;
+
+use crate::pack::TagStats;
+use crate::row::norm;
+use crate::scoring::{Slot, Vectors};
+use crate::{Counts, Entry, Error, List, ListRules, Monitor, Result, Row, RowBuilder, TagId, entries};
+
+const NO_SLOT: Slot = Slot::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub lists: ListRules,
+    pub min_count: u32,
+    /// The bytes that the delta approach may spend on known dot products.
+    pub dots_budget: usize,
+    pub arch: Arch,
+}
+
+impl Settings {
+    /// Uses the widest instruction set of this processor, and keeps no dot products.
+    pub fn new(lists: ListRules, min_count: u32) -> Self {
+        Self { lists, min_count, dots_budget: 0, arch: Arch::new() }
+    }
+}
+
+pub struct Model {
+    pub settings: Settings,
+    /// `n`, for all tags.
+    items: Vec<u32>,
+    /// A tag keeps its slot when it leaves the vocabulary; its row and list are then empty.
+    slot_of: Vec<Slot>,
+    tag_of: Vec<TagId>,
+    vectors: Vectors,
+    lists: Vec<List>,
+    known: KnownDots,
+}
+
+impl Model {
+    /// Makes a model with empty lists. `sorted` holds the vocabulary in the order of its values.
+    pub fn new(counts: Counts, sorted: &[TagId], settings: Settings, monitor: &dyn Monitor) -> Result<Self> {
+        let Counts { items, mut rows } = counts;
+        monitor.check(4 * items.len() + 128 * sorted.len())?;
+        let tag_of: Vec<TagId> = (0..).zip(&items).filter(|&(_, &n)| n >= settings.min_count).map(|(t, _)| t).collect();
+        let mut slot_of = vec![NO_SLOT; items.len()];
+        (0..).zip(&tag_of).for_each(|(slot, &tag)| slot_of[tag as usize] = slot);
+
+        let mut slots = slot_of.iter();
+        rows.retain(|_| slots.next() != Some(&NO_SLOT));
+        rows.shrink_to_fit();
+        let restrict = |row: &mut Row| {
+            monitor.check(0)?;
+            // Slots rise with ids, so a row whose last id is its own slot needs no change.
+            if row.indices().last().is_some_and(|&last| slot_of[last as usize] != last) {
+                let mut kept = RowBuilder::with_capacity(row.nnz());
+                let by_slot = entries(row).map(|(tag, count)| (slot_of[tag as usize], count));
+                by_slot.filter(|&(slot, _)| slot != NO_SLOT).for_each(|(slot, count)| kept.push(slot, count));
+                *row = kept.finish()?;
+            }
+            norm(row)
+        };
+        let norms = rows.par_iter_mut().map(restrict).collect::<Result<_>>()?;
+
+        let ranked = sorted.iter().map(|&tag| slot_of[tag as usize]).collect();
+        let vectors = Vectors { rows, norms, ranks: Vec::new(), ranked };
+        let lists = vec![List::default(); tag_of.len()];
+        let mut model = Self { settings, items, slot_of, tag_of, vectors, lists, known: KnownDots::default() };
+        model.number_ranks();
+        Ok(model)
+    }
+
+    fn number_ranks(&mut self) {
+        let Vectors { rows, ranks, ranked, .. } = &mut self.vectors;
+        ranks.resize(rows.len(), 0);
+        (0..).zip(ranked.iter()).for_each(|(rank, &slot)| ranks[slot as usize] = rank);
+    }
+
+    /// One more than the highest tag id.
+    pub fn tag_ids(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn items(&self, tag: TagId) -> u32 {
+        self.items.get(tag as usize).copied().unwrap_or(0)
+    }
+
+    /// The slot of a tag in the vocabulary.
+    fn slot(&self, tag: TagId) -> Option<Slot> {
+        (self.items(tag) >= self.settings.min_count).then(|| self.slot_of[tag as usize])
+    }
+
+    /// The vocabulary, in the order of its values.
+    pub fn vocabulary(&self) -> impl ExactSizeIterator<Item = TagId> {
+        self.vectors.ranked.iter().map(|&slot| self.tag_of[slot as usize])
+    }
+
+    pub fn stats(&self, tag: TagId) -> TagStats {
+        TagStats { items: self.items(tag), norm: self.slot(tag).map_or(0, |slot| self.vectors.norm(slot)), part: None }
+    }
+
+    /// A tag's list, spare entries included.
+    pub fn list(&self, tag: TagId) -> List {
+        let Some(slot) = self.slot(tag) else { return List::default() };
+        let List { entries, cut } = &self.lists[slot as usize];
+        let by_id = entries.iter().map(|entry| Entry { tag: self.tag_of[entry.tag as usize], ..*entry });
+        List { entries: by_id.collect(), cut: *cut }
+    }
+
+    /// Puts back a list that `list` gave.
+    pub fn restore_list(&mut self, tag: TagId, mut list: List) -> Result<()> {
+        if list == List::default() {
+            return Ok(());
+        }
+        let slot = |tag| self.slot(tag).ok_or(Error::Damaged("a list holds a tag from outside the vocabulary"));
+        for entry in &mut list.entries {
+            entry.tag = slot(entry.tag)?;
+        }
+        let own = slot(tag)?;
+        self.lists[own as usize] = list;
+        Ok(())
+    }
+}

@@ -1,0 +1,221 @@
+//! Brings the lists up to date, by the cheapest way that the strategy allows.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Model;
+use super::delta::Delta;
+use crate::scoring::{Collector, Job, Slot, kernel};
+use crate::{Dots, Error, List, Monitor, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Strategy {
+    Auto,
+    Recalculate,
+    Delta,
+}
+
+/// Streaming an entry past a panel takes about as long as scattering this many.
+const KERNEL_COST: usize = 6;
+/// Offering one dot product to the lists, in the same unit.
+const OFFER_COST: usize = 2;
+
+static EMPTY: List = List { entries: Vec::new(), cut: false };
+
+/// How the tags of one pass get their scores.
+#[derive(Default)]
+struct Plan {
+    /// Tags that are scored one by one, from known dot products or from new ones.
+    singly: Vec<Slot>,
+    jobs: Vec<Job>,
+}
+
+/// What a pass does to one list.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// The tag is scored against all others, and its list is made anew.
+    Scored,
+    /// The list takes the scored tags' new scores.
+    Merged,
+    Untouched,
+}
+
+impl Model {
+    /// Scores all pairs, and makes every list.
+    pub fn score(&mut self, monitor: &dyn Monitor) -> Result<()> {
+        self.check_lists_fit(monitor)?;
+        self.score_all(&self.jobs(|_| true), monitor).map(drop)
+    }
+
+    /// Refuses at once what would otherwise fail only after filling the memory.
+    fn check_lists_fit(&self, monitor: &dyn Monitor) -> Result<()> {
+        const SAMPLES: usize = 64;
+        let (slots, rules) = (self.vectors.slots(), self.settings.lists);
+        let bytes = |pairs: usize| pairs.saturating_mul(Collector::BYTES_PER_ENTRY);
+        monitor.check(slots * Collector::BYTES_PER_SLOT)?;
+        if monitor.check(bytes(slots * rules.kept().min(slots))).is_ok() {
+            return Ok(());
+        }
+        let length = |slot: Slot| {
+            monitor.check(8 * slots)?;
+            let (dots, norm) = (Dots::of(&self.vectors, slot, 1).0, self.vectors.norm(slot));
+            let scores = dots.iter().zip(&self.vectors.norms).map(|(&d, &n)| crate::Measure::Cosine.score(d, norm, n));
+            Ok(scores.filter(|&score| score >= rules.least_score()).count().min(rules.kept()))
+        };
+        let sample = (0..SAMPLES).into_par_iter().map(|index| ((2 * index + 1) * slots / (2 * SAMPLES)) as Slot);
+        let pairs = sample.map(length).sum::<Result<usize>>()? * slots / SAMPLES;
+        monitor.check(bytes(pairs)).map_err(|error| match error {
+            Error::Memory { needed, limit } => Error::TooManyPairs { pairs, needed, limit },
+            other => other,
+        })
+    }
+
+    fn score_all(&mut self, jobs: &[Job], monitor: &dyn Monitor) -> Result<Vec<Slot>> {
+        self.pass(&vec![Role::Scored; self.vectors.slots()], &[], jobs, 0, monitor)
+    }
+
+    /// Returns the slots whose lists changed, and the approach that did most of the work.
+    pub(super) fn rescore(
+        &mut self,
+        delta: &Delta,
+        strategy: Strategy,
+        monitor: &dyn Monitor,
+    ) -> Result<(Vec<Slot>, Strategy)> {
+        let stale = delta.dirty();
+        let uses_delta = match strategy {
+            Strategy::Auto => self.delta_pays(delta, stale),
+            forced => forced == Strategy::Delta,
+        };
+        if uses_delta {
+            self.known.update(&self.vectors, delta, monitor)?;
+        } else {
+            self.known.clear();
+        }
+        let known = stale.iter().filter(|&&slot| self.known.get(slot).is_some()).count();
+        let mostly_delta = strategy == Strategy::Delta || 2 * known > stale.len();
+        let used = if mostly_delta { Strategy::Delta } else { Strategy::Recalculate };
+
+        let mut plan = self.plan(stale, strategy);
+        if !plan.jobs.is_empty() && strategy != Strategy::Delta {
+            // Scoring everything leaves no list short, which is worth some extra pairs.
+            let everything = self.jobs(|_| true);
+            if 2 * self.kernel_cost(&everything) < 3 * self.kernel_cost(&plan.jobs) {
+                return Ok((self.score_all(&everything, monitor)?, Strategy::Recalculate));
+            }
+        }
+        let room = if strategy == Strategy::Recalculate { 0 } else { self.room_for_dots() };
+        let mut relisted = self.pass(&self.roles(stale, Role::Merged), &plan.singly, &plan.jobs, room, monitor)?;
+
+        let is_short = |list: &List| list.cut && list.entries.len() < self.settings.lists.shown();
+        let short: Vec<Slot> = relisted.iter().copied().filter(|&slot| is_short(&self.lists[slot as usize])).collect();
+        plan = self.plan(&short, Strategy::Auto);
+        self.pass(&self.roles(&short, Role::Untouched), &plan.singly, &plan.jobs, 0, monitor)?;
+        relisted.sort_unstable();
+        Ok((relisted, used))
+    }
+
+    fn room_for_dots(&self) -> usize {
+        self.settings.dots_budget / (8 * self.vectors.slots()).max(1)
+    }
+
+    /// Whether keeping the known rows current costs less than doing without them.
+    fn delta_pays(&self, delta: &Delta, stale: &[Slot]) -> bool {
+        let upkeep = self.known.work(&self.vectors, delta);
+        let known = stale.iter().filter(|&&slot| self.known.get(slot).is_some()).count();
+        // One panel's worth is always spent: later batches will want the rows.
+        upkeep + known * OFFER_COST * self.vectors.slots() <= self.panel_cost() * known.div_ceil(128).max(1)
+    }
+
+    /// What the kernel takes for its first panel, however few rows that holds.
+    fn panel_cost(&self) -> usize {
+        KERNEL_COST * self.vectors.rows.iter().map(|row| row.nnz()).sum::<usize>()
+    }
+
+    fn kernel_cost(&self, jobs: &[Job]) -> usize {
+        KERNEL_COST * kernel::work(&self.vectors, jobs)
+    }
+
+    fn plan(&self, slots: &[Slot], strategy: Strategy) -> Plan {
+        let (mut singly, unknown): (Vec<Slot>, Vec<Slot>) = slots.iter().partition(|&&s| self.known.get(s).is_some());
+        let cost = |&slot: &Slot| Dots::work(&self.vectors, slot) + OFFER_COST * self.vectors.slots();
+        let cost_singly: usize = unknown.par_iter().map(cost).sum();
+        if strategy != Strategy::Delta && !unknown.is_empty() && cost_singly > self.panel_cost() {
+            let roles = self.roles(&unknown, Role::Untouched);
+            let jobs = self.jobs(|slot| roles[slot as usize] == Role::Scored);
+            if self.kernel_cost(&jobs) < cost_singly {
+                return Plan { singly, jobs };
+            }
+        }
+        singly.extend(unknown);
+        Plan { singly, jobs: Vec::new() }
+    }
+
+    /// The kernel's jobs for all pairs that hold a tag which `leads`.
+    fn jobs(&self, leads: impl Fn(Slot) -> bool) -> Vec<Job> {
+        let (leaders, others) = (0..self.vectors.slots() as Slot).partition(|&slot| leads(slot));
+        vec![Job::new(&self.vectors, leaders, others)]
+    }
+
+    fn roles(&self, scored: &[Slot], rest: Role) -> Vec<Role> {
+        let mut roles = vec![rest; self.vectors.slots()];
+        scored.iter().for_each(|&slot| roles[slot as usize] = Role::Scored);
+        roles
+    }
+
+    /// Scores tags `singly` and by `jobs`, keeping up to `room` rows of dot products, and returns the changed lists.
+    fn pass(
+        &mut self,
+        roles: &[Role],
+        singly: &[Slot],
+        jobs: &[Job],
+        room: usize,
+        monitor: &dyn Monitor,
+    ) -> Result<Vec<Slot>> {
+        if singly.is_empty() && jobs.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Self { vectors, lists, known, settings, .. } = self;
+        let role = |slot: Slot| roles[slot as usize];
+        let base = |slot: Slot| match role(slot) {
+            Role::Scored => Some(&EMPTY),
+            Role::Merged => Some(&lists[slot as usize]),
+            Role::Untouched => None,
+        };
+        let collector = Collector::new(vectors, settings.lists, base);
+
+        let threads = rayon::current_num_threads();
+        let parts = if singly.len() < 4 * threads { threads } else { 1 };
+        for slots in singly.chunks(16 * threads) {
+            let score = |&slot: &Slot| {
+                monitor.check(8 * parts * vectors.slots())?;
+                let new = known.get(slot).is_none().then(|| Dots::of(vectors, slot, parts));
+                let dots = new.as_ref().or(known.get(slot)).expect("known or new");
+                collector.offer_row(slot, dots, |_| true, |other| role(other) == Role::Merged);
+                collector.close(slot);
+                Ok(new.filter(|_| room > 0).map(|dots| (slot, dots)))
+            };
+            let new =
+                slots.par_iter().with_max_len(1).map(score).filter_map(Result::transpose).collect::<Result<_>>()?;
+            if room > 0 {
+                known.keep(new, room, vectors);
+            }
+        }
+        if !jobs.is_empty() {
+            kernel::run(jobs, settings.arch, &collector, monitor)?;
+        }
+
+        let merge = |(slot, list): (usize, &mut List)| {
+            let slot = slot as Slot;
+            let new = match role(slot) {
+                Role::Scored => collector.merge(slot, &EMPTY, |_| false).unwrap_or_default(),
+                Role::Merged => collector.merge(slot, list, |member| role(member) == Role::Scored)?,
+                Role::Untouched => return None,
+            };
+            let changed = new != *list;
+            *list = new;
+            changed.then(|| monitor.check(0).map(|()| slot))
+        };
+        lists.par_iter_mut().enumerate().filter_map(merge).collect()
+    }
+}

@@ -1,0 +1,73 @@
+//! One row of the co-occurrence matrix.
+
+use crate::{Error, Result};
+
+/// Counts above zero, by rising dimension. Rows are allocated one by one, so that a batch replaces only its own.
+pub type Row = sprs::CsVecI<u32, u32>;
+
+/// Rows have no width of their own, since tags keep arriving.
+const WIDTH: usize = i32::MAX as usize;
+
+pub fn entries(row: &Row) -> impl DoubleEndedIterator<Item = (u32, u32)> + ExactSizeIterator + Clone {
+    row.indices().iter().copied().zip(row.data().iter().copied())
+}
+
+/// The squared length. By Cauchy-Schwarz, no dot product overflows if no norm does.
+pub(crate) fn norm(row: &Row) -> Result<u64> {
+    let sum: u128 = row.data().iter().map(|&count| u128::from(u64::from(count).pow(2))).sum();
+    sum.try_into().map_err(|_| Error::Overflow("the squared length of a tag's vector"))
+}
+
+pub(crate) fn add_count(count: u32, change: i64) -> Result<u32> {
+    let sum = i64::from(count) + change;
+    sum.try_into().map_err(|_| if sum < 0 { Error::Damaged("a count is too low") } else { Error::Overflow("a count") })
+}
+
+/// Adds sorted changes to sorted entries, and passes on those that stay above zero.
+pub(crate) fn merge_changes<K: Ord + Copy>(
+    old: impl Iterator<Item = (K, u32)>,
+    changes: &[(K, i64)],
+    mut keep: impl FnMut(K, u32),
+) -> Result<()> {
+    let mut old = old.peekable();
+    for &(key, change) in changes {
+        while let Some((earlier, count)) = old.next_if(|entry| entry.0 < key) {
+            keep(earlier, count);
+        }
+        let count = add_count(old.next_if(|entry| entry.0 == key).map_or(0, |entry| entry.1), change)?;
+        if count > 0 {
+            keep(key, count);
+        }
+    }
+    old.for_each(|(key, count)| keep(key, count));
+    Ok(())
+}
+
+/// Collects a row's entries by rising dimension.
+#[derive(Default)]
+pub struct RowBuilder {
+    dimensions: Vec<u32>,
+    counts: Vec<u32>,
+}
+
+impl RowBuilder {
+    pub fn with_capacity(entries: usize) -> Self {
+        Self { dimensions: Vec::with_capacity(entries), counts: Vec::with_capacity(entries) }
+    }
+
+    #[inline]
+    pub fn push(&mut self, dimension: u32, count: u32) {
+        self.dimensions.push(dimension);
+        self.counts.push(count);
+    }
+
+    pub fn finish(mut self) -> Result<Row> {
+        self.dimensions.shrink_to_fit();
+        self.counts.shrink_to_fit();
+        Row::try_new(WIDTH, self.dimensions, self.counts).map_err(|_| Error::Damaged("counts are out of order"))
+    }
+
+    pub fn empty() -> Row {
+        Row::empty(WIDTH)
+    }
+}

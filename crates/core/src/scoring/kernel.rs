@@ -1,0 +1,83 @@
+//! Scores whole sets of pairs: cuts them into sweeps, and shares those among threads.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use pulp::Arch;
+use rayon::prelude::*;
+
+use super::block::{BLOCK_ROWS, Block};
+use super::panel::Panel;
+use super::sweep::Sweep;
+use super::{Collector, Slot, Vectors};
+use crate::{Monitor, Result};
+
+/// Comparing a streamed row's products with the lists costs as much as this many of its entries.
+const ROW_WORK: usize = 12;
+
+/// All pairs of two leaders, and all pairs of a leader and another row.
+pub(crate) struct Job {
+    leaders: Vec<Slot>,
+    others: Vec<Slot>,
+}
+
+impl Job {
+    pub fn new(vectors: &Vectors, leaders: Vec<Slot>, others: Vec<Slot>) -> Self {
+        let sorted = |mut slots: Vec<Slot>| {
+            slots.retain(|&slot| vectors.norm(slot) > 0);
+            slots.sort_by_cached_key(|&slot| Reverse(vectors.norm(slot)));
+            slots
+        };
+        let leaders = sorted(leaders);
+        Self { others: if leaders.is_empty() { Vec::new() } else { sorted(others) }, leaders }
+    }
+
+    /// How many entries each block of leaders streams.
+    fn steps(&self, vectors: &Vectors) -> impl Iterator<Item = usize> {
+        let work = |slots: &[Slot]| slots.iter().map(|&slot| vectors.row(slot).nnz() + ROW_WORK).sum::<usize>();
+        let mut left = work(&self.leaders) + work(&self.others);
+        self.leaders.chunks(BLOCK_ROWS).map(move |leaders| {
+            let steps = left;
+            left -= work(leaders);
+            steps
+        })
+    }
+}
+
+/// How many entries the jobs stream in all. Laying the rows out counts as one more pass over them.
+pub(crate) fn work(vectors: &Vectors, jobs: &[Job]) -> usize {
+    jobs.iter().flat_map(|job| job.steps(vectors).take(1).chain(job.steps(vectors))).sum()
+}
+
+pub(crate) fn run(jobs: &[Job], arch: Arch, collector: &Collector, monitor: &dyn Monitor) -> Result<()> {
+    let vectors = collector.vectors;
+    let lay_out = |slots| {
+        let block =
+            |slots| monitor.check(Block::BYTES_PER_ENTRY * vectors.entries(slots)).map(|()| Block::new(vectors, slots));
+        <[Slot]>::par_chunks(slots, BLOCK_ROWS).with_max_len(1).map(block).collect::<Result<Vec<_>>>()
+    };
+    let blocks = jobs.par_iter().map(|job| Ok((lay_out(&job.leaders)?, lay_out(&job.others)?)));
+    let blocks = blocks.collect::<Result<Vec<_>>>()?;
+
+    let mut tasks = Vec::new();
+    for (job, (leaders, others)) in jobs.iter().zip(&blocks) {
+        // With few leaders, the other rows are cut up to keep the threads busy.
+        let cuts = (2 * rayon::current_num_threads()).div_ceil(leaders.len().max(1));
+        for (index, steps) in job.steps(vectors).enumerate() {
+            let runs = others.chunks(others.len().div_ceil(cuts).max(1));
+            tasks.extend(runs.map(|run| (leaders[index].slots, run, 0)));
+            tasks.push((leaders[index].slots, &leaders[index..], steps as u64));
+        }
+    }
+    monitor.expect(tasks.iter().map(|task| task.2).sum());
+    let next = AtomicUsize::new(0);
+    let threads = rayon::broadcast(|_| {
+        let mut panel = Panel::new(vectors.slots());
+        while let Some(&(leaders, blocks, steps)) = tasks.get(next.fetch_add(1, Relaxed)) {
+            arch.dispatch(Sweep { leaders, blocks, panel: &mut panel, collector, monitor })?;
+            monitor.advance(steps);
+        }
+        Ok(())
+    });
+    threads.into_iter().collect()
+}

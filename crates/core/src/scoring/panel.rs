@@ -1,0 +1,141 @@
+//! The kernel's inner loop: a block of rows spread into dense lanes, and other rows streamed past it.
+//!
+//! The loops over lanes are plain array code, compiled once for each instruction set that `pulp` dispatches to.
+
+use bytemuck::{Pod, Zeroable};
+use num_traits::{AsPrimitive, WrappingAdd, WrappingMul};
+
+use super::block::{BLOCK_ROWS, StreamedRow};
+use super::{Slot, Vectors};
+use crate::{Monitor, Result, entries};
+
+/// An unsigned integer that holds one dot product.
+pub(super) trait Lane: Pod + Ord + From<u8> + WrappingAdd + WrappingMul + AsPrimitive<u64> {
+    fn wrap(count: u32) -> Self;
+    /// Rounds down, and stops at the greatest value.
+    fn at_most(value: f32) -> Self;
+}
+
+macro_rules! lanes {
+    ($($lane:ty),*) => {$(impl Lane for $lane {
+        #[inline(always)]
+        fn wrap(count: u32) -> Self {
+            count as Self
+        }
+
+        #[inline(always)]
+        fn at_most(value: f32) -> Self {
+            value as Self
+        }
+    })*};
+}
+lanes!(u16, u32, u64);
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; 64]);
+
+/// How many counts of 1 are summed in bytes before the sums widen.
+const BYTE_RUN: usize = 64;
+
+/// One line of counts for each dimension that the leaders use. Line 0 is all zeros, and stands for every other.
+pub(super) struct Panel {
+    line_of: Vec<u32>,
+    counts: Vec<CacheLine>,
+    /// The same lines in bytes, capped at 255. Memory traffic bounds the kernel, and these make the least.
+    bytes: Vec<CacheLine>,
+}
+
+/// A panel's lines, in the width that they were spread in.
+pub(super) struct Lines<'a, T, const LANES: usize> {
+    line_of: &'a [u32],
+    counts: &'a [[T; LANES]],
+    bytes: &'a [[u8; LANES]],
+}
+
+impl Panel {
+    pub fn new(slots: usize) -> Self {
+        Self { line_of: vec![0; slots], counts: Vec::new(), bytes: Vec::new() }
+    }
+
+    pub fn spread<T: Lane, const LANES: usize>(
+        &mut self,
+        vectors: &Vectors,
+        leaders: &[Slot],
+        monitor: &dyn Monitor,
+    ) -> Result<Lines<'_, T, LANES>> {
+        const { assert!(LANES <= BLOCK_ROWS) };
+        let rows = leaders.iter().map(|&slot| vectors.row(slot));
+        let line_of = self.line_of.as_mut_slice();
+        line_of.fill(0);
+        rows.clone().flat_map(|row| row.indices()).for_each(|&dimension| line_of[dimension as usize] = 1);
+        // Lines in the order of dimensions keep the popular ones together.
+        let mut used = 0;
+        for line in line_of.iter_mut() {
+            used += *line;
+            *line *= used;
+        }
+
+        let counts = zeroed::<T, LANES>(&mut self.counts, used as usize + 1, monitor)?;
+        let bytes = zeroed::<u8, LANES>(&mut self.bytes, used as usize + 1, monitor)?;
+        for (lane, row) in rows.enumerate() {
+            for (dimension, count) in entries(row) {
+                let line = line_of[dimension as usize] as usize;
+                (counts[line][lane], bytes[line][lane]) = (T::wrap(count), count.min(255) as u8);
+            }
+        }
+        Ok(Lines { line_of, counts, bytes })
+    }
+}
+
+fn zeroed<'a, T: Pod, const LANES: usize>(
+    memory: &'a mut Vec<CacheLine>,
+    lines: usize,
+    monitor: &dyn Monitor,
+) -> Result<&'a mut [[T; LANES]]> {
+    let needed = (lines * size_of::<[T; LANES]>()).div_ceil(size_of::<CacheLine>());
+    monitor.check(needed.saturating_sub(memory.capacity()) * size_of::<CacheLine>())?;
+    memory.clear();
+    memory.reserve_exact(needed);
+    memory.resize(needed, CacheLine::zeroed());
+    Ok(bytemuck::cast_slice_mut(memory).as_chunks_mut().0)
+}
+
+impl<T: Lane, const LANES: usize> Lines<'_, T, LANES> {
+    /// The row's dot product with each leader. `T` must be wide enough for them.
+    #[inline(always)]
+    pub fn dots(&self, row: &StreamedRow) -> [T; LANES] {
+        let mut dots = [T::from(0); LANES];
+        for &(dimension, count) in row.others {
+            self.add(&mut dots, dimension, T::wrap(count));
+        }
+        for ones in row.ones.chunks(BYTE_RUN) {
+            let mut sums = [0_u8; LANES];
+            for &dimension in ones {
+                let line = &self.bytes[self.line_of[dimension as usize] as usize];
+                for lane in 0..LANES {
+                    sums[lane] = sums[lane].saturating_add(line[lane]);
+                }
+            }
+            // A sum below the cap is exact. One that reached it is made again in full width.
+            if sums.iter().fold(0, |most, &sum| sum.max(most)) < u8::MAX {
+                for lane in 0..LANES {
+                    dots[lane] = dots[lane].wrapping_add(&sums[lane].into());
+                }
+            } else {
+                for &dimension in ones {
+                    self.add(&mut dots, dimension, T::from(1));
+                }
+            }
+        }
+        dots
+    }
+
+    #[inline(always)]
+    fn add(&self, dots: &mut [T; LANES], dimension: Slot, count: T) {
+        let line = &self.counts[self.line_of[dimension as usize] as usize];
+        for lane in 0..LANES {
+            dots[lane] = dots[lane].wrapping_add(&line[lane].wrapping_mul(&count));
+        }
+    }
+}
