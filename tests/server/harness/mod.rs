@@ -1,0 +1,15 @@
+//! Throwaway clusters, connections to them, and spaces that can be compared with an answer in plain SQL.
+
+mod cluster;
+mod installation;
+mod reference;
+mod samples;
+mod session;
+mod space;
+mod wait;
+
+pub use cluster::{Cluster, Shutdown, is_running};
+pub use samples::{annotate, empty_site, heavy_site, photo, site, tag_numbers};
+pub use session::Session;
+pub use space::{STRATEGIES, Space, Spec};
+pub use wait::wait_until;

@@ -1,0 +1,74 @@
+//! The definitions of a space in plain SQL. Nothing here calls the extension.
+
+use super::{Cluster, Session, Spec};
+
+pub struct Reference {
+    steps: String,
+    pub tag_type: String,
+}
+
+impl Reference {
+    pub fn new(db: &Session, spec: &Spec) -> Self {
+        let Spec { source, item, tag, min_count, max_tags_per_item, min_similarity, .. } = spec;
+        let column = db.text(&format!(
+            "SELECT t.typcategory = 'A',
+                    e.typcategory = 'S' AND e.typname <> 'citext' AND c.collisdeterministic,
+                    e.oid::regtype
+             FROM pg_attribute a
+             JOIN pg_type t ON t.oid = a.atttypid
+             JOIN pg_type e ON e.oid = CASE t.typcategory WHEN 'A' THEN t.typelem ELSE t.oid END
+             LEFT JOIN pg_collation c ON c.oid = a.attcollation
+             WHERE a.attrelid = '{source}'::regclass AND a.attname = '{tag}'"
+        ));
+        let [is_array, is_text, tag_type] = column.split('|').collect::<Vec<_>>()[..] else { panic!("{column}") };
+        let unnest = if is_array == "t" { "unnest" } else { "" };
+        let bytewise = if is_text == "t" { r#"COLLATE "C""# } else { "" };
+        let top_k = spec.top_k.unwrap_or(i32::MAX);
+        let steps = format!(
+            r#"WITH pairs AS (
+                 SELECT DISTINCT item, tag FROM (SELECT "{item}" AS item, {unnest}("{tag}") AS tag FROM {source}) s
+                 WHERE num_nulls(item, tag) = 0),
+               sized AS (SELECT *, count(*) OVER (PARTITION BY item) AS size FROM pairs),
+               used AS (SELECT *, count(*) OVER (PARTITION BY tag) AS n FROM sized WHERE size <= {max_tags_per_item}),
+               kept AS (SELECT item, tag FROM used WHERE n >= {min_count}),
+               counts AS (
+                 SELECT a.tag, b.tag AS other_tag, count(*) AS count
+                 FROM kept a JOIN kept b ON a.item = b.item AND a.tag <> b.tag GROUP BY 1, 2),
+               norms AS (SELECT tag, sum(count * count)::float8 AS squared FROM counts GROUP BY 1),
+               dots AS (
+                 SELECT a.tag, b.tag AS similar_tag, sum(a.count * b.count)::float8 AS dot
+                 FROM counts a JOIN counts b ON a.other_tag = b.other_tag AND a.tag <> b.tag GROUP BY 1, 2),
+               scores AS (
+                 SELECT d.tag, d.similar_tag, (dot / sqrt(a.squared * b.squared))::real AS similarity
+                 FROM dots d JOIN norms a ON a.tag = d.tag JOIN norms b ON b.tag = d.similar_tag),
+               ranked AS (
+                 SELECT *, row_number() OVER (PARTITION BY tag ORDER BY similarity DESC, similar_tag {bytewise})::int
+                           AS rank
+                 FROM scores WHERE similarity > 0 AND similarity >= {min_similarity}::float8),
+               lists AS (SELECT * FROM ranked WHERE rank <= {top_k})"#
+        );
+        Self { steps, tag_type: tag_type.to_owned() }
+    }
+
+    /// A query that may read the steps: `kept` (item, tag), `counts` (tag, other_tag, count), `scores` (tag,
+    /// similar_tag, similarity), `ranked` (those that pass the threshold, with a rank) and `lists` (the cosine table).
+    pub fn query(&self, select: &str) -> String {
+        format!("{} {select}", self.steps)
+    }
+}
+
+#[test]
+fn the_reference_agrees_with_a_worked_example() {
+    let db = Cluster::start(&[]).connect("postgres");
+    // C(a, x) = 2, C(a, y) = C(B, x) = C(c, x) = 1. Item 6 is too large, and so "rare" is on one item only.
+    db.run(
+        "CREATE TABLE annotations (item integer, tag text[]);
+         INSERT INTO annotations VALUES (1, '{a,x,x}'), (2, '{a,x,NULL}'), (3, '{a,y,rare}'), (4, '{c,x}'),
+           (5, '{B,x}'), (6, '{a,B,c,rare}'), (7, '{B}'), (8, '{c}'), (9, '{y}'), (NULL, '{a,c}')",
+    );
+    let reference = Reference::new(&db, &Spec { min_count: 2, max_tags_per_item: 3, top_k: Some(1), ..Spec::MANUAL });
+    assert_eq!(
+        db.rows(&reference.query("TABLE lists ORDER BY tag")),
+        ["B|c|1|1", "a|B|0.8944272|1", "c|B|1|1", "x|y|0.8164966|1", "y|x|0.8164966|1"]
+    );
+}

@@ -1,0 +1,21 @@
+//! Black-box tests of tagsim. Each test has a cluster of its own, started from the PostgreSQL in `$TAGSIM_BINDIR`,
+//! which must have the extension installed.
+
+mod harness;
+
+mod builds;
+mod capture;
+mod concurrency;
+mod definitions;
+mod errors;
+mod histories;
+mod key_types;
+mod maintenance;
+mod management;
+mod papers;
+mod readers;
+mod refresh;
+mod sources;
+mod watches;
+mod worker;
+mod worker_faults;
