@@ -129,6 +129,14 @@ fn a_build_can_time_out_at_any_moment() {
     });
 }
 
+#[track_caller]
+fn assert_over_budget(db: &Session, sql: &str) {
+    let error = db.error(sql);
+    assert_eq!(error.code().code(), "53200", "{error}");
+    assert!(error.to_string().contains(|c: char| c.is_ascii_digit()), "no figures in {error}");
+    assert!(error.hint().is_some_and(|hint| hint.contains("tagsim.max_memory")), "{error}");
+}
+
 #[test]
 fn a_build_over_the_memory_budget_fails_with_figures_and_a_hint() {
     let db = heavy_site();
@@ -136,8 +144,7 @@ fn a_build_over_the_memory_budget_fails_with_figures_and_a_hint() {
     let (before, catalog) = (space.fingerprint(), db.catalog());
     db.run("SET tagsim.max_memory = '1MB'");
     for build in [REBUILD, &Spec { name: "other", ..Spec::MANUAL }.sql()] {
-        let hint = db.assert_refused(build, &["53200"], "B");
-        assert!(hint.contains("tagsim.max_memory"), "{hint}");
+        assert_over_budget(&db, build);
     }
     db.run("RESET tagsim.max_memory");
     assert_eq!((space.fingerprint(), db.catalog()), (before.clone(), catalog));
@@ -151,8 +158,7 @@ fn keeping_every_pair_fails_where_they_do_not_fit() {
     // All these tags are alike, which makes 25 million pairs.
     db.run("INSERT INTO annotations SELECT i, unnest(ARRAY['hub', 't' || i]) FROM generate_series(1000, 5999) i");
     let catalog = db.catalog();
-    let hint = db.assert_refused(&Spec { top_k: None, ..Spec::MANUAL }.sql(), &["53200"], "B");
-    assert!(hint.contains("tagsim.max_memory"), "{hint}");
+    assert_over_budget(&db, &Spec { top_k: None, ..Spec::MANUAL }.sql());
     assert_eq!(db.catalog(), catalog);
 
     Spec { top_k: Some(2), ..Spec::MANUAL }.create(&db);

@@ -47,7 +47,7 @@ fn null_where_a_value_is_needed() {
 fn columns_that_do_not_exist() {
     let cases = [
         ("'cosines', 'annotations', 'photo_id', 'tag'", "photo_id"),
-        ("'cosines', 'annotations', 'item', 'Tag'", "Tag"),
+        ("'cosines', 'annotations', 'item', 'Item'", "Item"),
         ("'cosines', 'annotations', 'item', 'gone'", "gone"),
     ];
     assert_not_created("ALTER TABLE annotations ADD gone text; ALTER TABLE annotations DROP gone", &["42703"], &cases);

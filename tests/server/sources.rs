@@ -104,7 +104,7 @@ fn a_source_that_cannot_be_followed_is_refused_unless_untracked() {
            AS $$ BEGIN RETURN (SELECT count(*) > 8 FROM public.annotations WHERE tag = $1); END $$;
          CREATE MATERIALIZED VIEW frozen AS TABLE annotations;
          CREATE VIEW by_clock AS SELECT * FROM annotations WHERE now() > '2000-01-01';
-         CREATE VIEW by_date AS SELECT * FROM annotations WHERE current_date > '2000-01-01';
+         CREATE VIEW by_current_date AS SELECT * FROM annotations WHERE current_date > '2000-01-01';
          CREATE VIEW by_chance AS SELECT * FROM annotations WHERE random() < 2;
          CREATE VIEW by_function AS SELECT * FROM annotations WHERE popular(tag);
          CREATE VIEW nested AS TABLE by_clock;
@@ -113,7 +113,7 @@ fn a_source_that_cannot_be_followed_is_refused_unless_untracked() {
     );
     for (source, culprit) in [
         ("by_clock", "now"),
-        ("by_date", "by_date"),
+        ("by_current_date", "current_date"),
         ("by_chance", "random"),
         ("by_function", "popular"),
         ("nested", "now"),

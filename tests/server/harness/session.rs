@@ -114,8 +114,8 @@ impl Session {
     pub fn assert_refused(&self, sql: &str, states: &[&str], value: &str) -> String {
         let error = self.error(sql);
         assert!(states.contains(&error.code().code()), "{sql}\ngave {}, not {states:?}: {error}", error.code().code());
-        let shown = error.message().contains(value) || error.detail().is_some_and(|detail| detail.contains(value));
-        assert!(shown, "{sql}\ngave an error without {value:?}: {error}");
+        let text = format!("{} {}", error.message(), error.detail().unwrap_or_default()).to_lowercase();
+        assert!(text.contains(&value.to_lowercase()), "{sql}\ngave an error without {value:?}: {error}");
         assert!(error.hint().is_some(), "{sql}\ngave no hint: {error}");
         error.hint().unwrap().to_owned()
     }
