@@ -3,7 +3,7 @@
 # make demo        show it in a throwaway server; DATA=file loads your own pairs, PSQL=1 stays in psql
 # make test        run every check; `make test-server TEST_ARGS=word` runs only the matching server tests
 # make lint        run the formatters and linters
-# make bench       measure; DATA='file file:min_count' adds data sets, BENCH_ARGS=--help lists the options
+# make bench       measure; DATA='large file file:min_count' picks the data, BENCH_ARGS=--help lists the options
 
 PG_CONFIG ?= pg_config
 CARGO_TARGET_DIR ?= target
@@ -39,7 +39,7 @@ demo: needs-server needs-python
 	@scripts/with-cluster.sh demo/run.sh
 
 bench: needs-server $(VENV)/bench-installed
-	@scripts/with-cluster.sh '$(VENV)/bin/python' -m bench $(addprefix --file=,$(DATA)) $(BENCH_ARGS)
+	@scripts/with-cluster.sh '$(VENV)/bin/python' -m bench $(BENCH_ARGS) $(if $(DATA),--data $(DATA))
 
 test: lint test-core test-server test-demo
 
@@ -50,7 +50,7 @@ test-server: needs-server
 	scripts/with-stage.sh env $(CARGO) test --locked -p tagsim-tests -- $(TEST_ARGS)
 
 test-demo: needs-server needs-python
-	scripts/with-cluster.sh python3 -m unittest discover -s demo
+	scripts/with-cluster.sh python3 -m unittest scripts/test_read_pairs.py demo/test_run.py
 
 lint: lint-rust lint-scripts
 

@@ -11,6 +11,7 @@ unset "${!PG@}"
 # Not $TMPDIR: the server's user may not reach it, and a socket's path must be short.
 cluster=$(mktemp -d /tmp/tagsim-cluster.XXXXXX)
 export PGHOST=$cluster PGUSER=postgres PGDATABASE=postgres PGCLIENTENCODING=UTF8 PATH=$TAGSIM_BINDIR:$PATH
+export TAGSIM_THROWAWAY=1
 
 as_server() {
     local switch_user=()
