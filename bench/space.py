@@ -1,0 +1,49 @@
+"""The one space that a benchmark measures, named cosines."""
+
+import re
+from dataclasses import dataclass
+
+from bench import database
+from bench.measure import PeakMemory, Run, timed
+
+
+@dataclass(frozen=True)
+class Space:
+    """Its source is annotations (item, tag). `pairs` gives others the same data, one tag a row."""
+
+    min_count: int = 5
+    top_k: int | None = 20
+    min_similarity: float = 0
+    pairs: str = "SELECT item, tag FROM annotations"
+
+    def create(self, conn: database.Connection, maintenance: str) -> float:
+        """Replaces any earlier space. Returns the seconds that create_space took."""
+        database.drop_spaces(conn)
+        return timed(
+            conn,
+            f"""SELECT tagsim.create_space('cosines', 'annotations', 'item', 'tag', top_k => {self.top_k or "NULL"},
+                    min_similarity => {self.min_similarity}, min_count => {self.min_count},
+                    maintenance => '{maintenance}')""",
+        )
+
+    def measure_build(self) -> Run:
+        """In a new connection, so that no cache or memory of an earlier run helps."""
+        details: list[str] = []
+        with database.connect() as conn:
+            conn.add_notice_handler(lambda notice: details.append(notice.message_detail or ""))
+            with PeakMemory(conn.info.backend_pid) as memory:
+                seconds = self.create(conn, "worker")
+        phases = re.findall(r"(reading|counting|scoring|writing) ([\d.]+) s", " ".join(details))
+        return Run(seconds, {phase: float(taken) for phase, taken in phases}, memory.megabytes)
+
+
+def refresh(conn: database.Connection, strategy: str = "auto") -> float:
+    return timed(conn, f"SELECT * FROM tagsim.refresh('cosines', '{strategy}')")
+
+
+def rebuild(conn: database.Connection) -> float:
+    return timed(conn, "SELECT tagsim.rebuild('cosines')")
+
+
+def vocabulary_size(conn: database.Connection) -> int:
+    return int(database.value(conn, "SELECT tags FROM tagsim.spaces"))

@@ -1,0 +1,121 @@
+"""The background worker under a steady stream of photos."""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench import database
+from bench.check import check
+from bench.datasets import Dataset
+from bench.markdown import Table
+from bench.options import Options
+from bench.photo_site import Site
+from bench.space import Space
+
+COMMITS_PER_SECOND = 200
+PHOTOS_PER_COMMIT = (1, 4, 16, 64, 256)
+POLL_SECONDS = 0.05
+STALL_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Stream:
+    photos_per_second: float
+    lags: NDArray[np.float64]
+    wal_per_photo: float
+
+
+def run(options: Options) -> None:
+    for data in options.data:
+        with database.scratch() as conn:
+            raise_the_rate(conn, data, options)
+
+
+def raise_the_rate(conn: database.Connection, data: Dataset, options: Options) -> None:
+    commits = COMMITS_PER_SECOND * options.worker_seconds
+    site = Site(conn, data, hold_back=3 * commits)
+    conn.execute("SET synchronous_commit = off")  # So that the disk does not limit the one writer.
+    start = wal_position(conn)
+    for _ in range(commits):
+        site.upload()
+    bare_wal = (wal_position(conn) - start) / commits
+
+    space = Space(data.min_count)
+    space.create(conn, "worker")
+    interval = database.value(conn, "SELECT date_part('epoch', current_setting('tagsim.refresh_interval')::interval)")
+    stream(site, commits=1, photos_per_commit=1)  # Warms the worker.
+    table = Table(
+        f"The worker on {data}",
+        f"{COMMITS_PER_SECOND} commits a second, with a refresh interval of {interval:g} s. Lag runs from a commit "
+        "until it shows. Growth is the median lag of a run's last third less that of its middle third. "
+        f"Without tagsim, a photo writes {bare_wal:,.0f} bytes of WAL.",
+        [
+            *("Photos a second", "Reached", "Lag, 50% (s)", "Lag, 99% (s)", "Lag, most (s)", "Growth (s)"),
+            *("Within 3 intervals", "WAL a photo (bytes)"),
+        ],
+    )
+    sustained = 0
+    for photos_per_commit in PHOTOS_PER_COMMIT[: 2 if options.quick else None]:
+        rate = COMMITS_PER_SECOND * photos_per_commit
+        result = stream(site, commits, photos_per_commit)
+        _, middle, last = (float(np.median(third)) for third in np.array_split(result.lags, 3))
+        table.row(
+            f"{rate:,} for {commits / COMMITS_PER_SECOND:g} s",
+            f"{result.photos_per_second:,.0f}",
+            *(f"{lag:.2f}" for lag in np.percentile(result.lags, [50, 99, 100])),
+            f"{last - middle:+.2f}",
+            f"{np.mean(result.lags <= 3 * interval):.1%}",
+            f"{result.wal_per_photo:,.0f}",
+        )
+        if last - middle > max(interval, middle / 4) or result.photos_per_second < 0.95 * rate:
+            break
+        sustained = rate
+        commits = COMMITS_PER_SECOND * options.step_seconds
+    print(f"\nHighest rate tried that the writer reached and at which lag did not grow: {sustained:,} photos a second.")
+    if options.check:
+        check(conn, space)
+
+
+def stream(site: Site, commits: int, photos_per_commit: int) -> Stream:
+    """Every photo is a new item, so the space's count of items tells which commits show."""
+    site.conn.execute("CHECKPOINT")
+    first_wal = wal_position(site.conn)
+    targets = applied_items(site.conn) + photos_per_commit * np.arange(1, commits + 1)
+    committed: list[float] = []
+    with ThreadPoolExecutor(1) as pool, database.connect() as reader:
+        watching = pool.submit(first_sightings, reader, int(targets[-1]))
+        start = time.perf_counter()
+        for commit in range(commits):
+            time.sleep(max(0, start + commit / COMMITS_PER_SECOND - time.perf_counter()))
+            site.upload(photos_per_commit)
+            committed.append(time.perf_counter())
+        sightings = watching.result()
+    shown = np.array(list(sightings.values()))[np.searchsorted(list(sightings), targets)]
+    photos = commits * photos_per_commit
+    return Stream(photos / (committed[-1] - start), shown - committed, (wal_position(site.conn) - first_wal) / photos)
+
+
+def first_sightings(conn: database.Connection, target: int) -> dict[int, float]:
+    """When each count of items was first seen, up to `target`."""
+    sightings: dict[int, float] = {}
+    while True:
+        items = applied_items(conn)
+        since = sightings.setdefault(items, time.perf_counter())
+        if items >= target:
+            return sightings
+        if time.perf_counter() - since > STALL_SECONDS:
+            status = database.value(conn, "SELECT concat_ws(', ', state, last_error) FROM tagsim.spaces")
+            sys.exit(f"The worker stopped at {items:,} of {target:,} items: {status}")
+        time.sleep(POLL_SECONDS)
+
+
+def applied_items(conn: database.Connection) -> int:
+    return int(database.value(conn, "SELECT items FROM tagsim.spaces"))
+
+
+def wal_position(conn: database.Connection) -> int:
+    return int(database.value(conn, "SELECT pg_current_wal_insert_lsn() - '0/0'"))
