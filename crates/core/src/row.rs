@@ -67,6 +67,14 @@ impl RowBuilder {
         Row::try_new(WIDTH, self.dimensions, self.counts).map_err(|_| Error::Damaged("counts are out of order"))
     }
 
+    /// Copies the row out at its exact size, and starts the next.
+    pub fn take(&mut self) -> Result<Row> {
+        let row = Self { dimensions: self.dimensions.clone(), counts: self.counts.clone() };
+        self.dimensions.clear();
+        self.counts.clear();
+        row.finish()
+    }
+
     pub fn empty() -> Row {
         Row::empty(WIDTH)
     }

@@ -1,0 +1,25 @@
+CREATE FUNCTION tagsim.clean_tag(tag text, max_length integer DEFAULT 32, latin_only boolean DEFAULT false) RETURNS text
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'tagsim_clean_tag';
+
+CREATE FUNCTION tagsim.cooccurrence(space regclass) RETURNS TABLE (tag text, other_tag text, count bigint)
+LANGUAGE c STABLE ROWS 100000 AS 'MODULE_PATHNAME', 'tagsim_cooccurrence';
+
+-- Each function that takes a tag or an item has three forms. A polymorphic argument would not do: drivers bind 42 as
+-- a smallint, and the results would overflow.
+DO $forms$
+DECLARE
+  form text;
+BEGIN
+  FOREACH form IN ARRAY ARRAY['text', 'bigint', 'uuid'] LOOP
+    EXECUTE format($$
+      CREATE FUNCTION tagsim.similar_tags(space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine')
+      RETURNS TABLE (tag %1$s, similarity real)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_tags';
+
+      CREATE FUNCTION tagsim.similarity(space regclass, a %1$s, b %1$s, measure text DEFAULT 'cosine') RETURNS real
+      LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_similarity';
+    $$, form);
+  END LOOP;
+END
+$forms$;
+

@@ -1,0 +1,111 @@
+//! The rows of the views `spaces` and `progress`.
+
+use crate::capture::Inspection;
+use crate::maintain::Applier;
+use crate::pg::lineage::{self, Output};
+use crate::pg::lock::Mode;
+use crate::pg::{Call, Cell, Oid, OrRaise, Problem, Relation, role, sql_functions, transaction};
+use crate::space::{Maintenance, Space, SpaceId};
+use crate::storage::{Backlog, Queue, State, StateTable, TABLES};
+use crate::{progress, worker};
+
+sql_functions!(space_rows, progress_rows);
+
+#[derive(Default)]
+struct Status {
+    state: State,
+    backlog: Backlog,
+    unwatched: Vec<Oid>,
+    needs_rebuild: bool,
+    error: Option<String>,
+    bytes: i64,
+}
+
+impl Status {
+    fn read(space: &Space) -> Self {
+        let state = StateTable::open(space.id, Mode::Read).read().or_raise();
+        let (backlog, capture) = (Queue::open(space.id, Mode::Read).backlog(), Inspection::new(space));
+        let error = state.failure.as_ref().map(|failure| failure.message.clone());
+        Self {
+            needs_rebuild: !space.ready || !capture.is_sound() || Applier::needs_rebuild(space, &state, &backlog),
+            error: error.or(capture.refusal.as_ref().map(Problem::to_string)),
+            unwatched: capture.unwatched(),
+            bytes: TABLES.iter().map(|table| space.id.open(table, Mode::Read).total_bytes()).sum(),
+            state,
+            backlog,
+        }
+    }
+
+    fn name(&self, space: &Space) -> &'static str {
+        match self {
+            Self { error: Some(_), .. } => "failing",
+            _ if !space.is_tracked() => "untracked",
+            Self { needs_rebuild: true, .. } => "needs_rebuild",
+            Self { backlog: Backlog { keys: 1.., .. }, .. } => "pending",
+            _ => "current",
+        }
+    }
+}
+
+/// The source, and the names of its item and tag columns.
+fn source(space: &Space) -> Option<[Cell<'static>; 3]> {
+    let view = Relation::glance(space.id.find("source"))?;
+    let source = lineage::sources(&view).first()?.0;
+    let [(_, Output::Column(item)), (_, Output::Column(tag))] = lineage::outputs(&view)[..] else { return None };
+    let name = |column| Cell::text(&Relation::column_name(source, column));
+    Some([Cell::of(source), name(item), name(tag)])
+}
+
+fn space_rows(call: &Call) -> Cell<'static> {
+    let mut rows = call.rows();
+    let ids = role::with_settings(&[], SpaceId::all);
+    for space in ids.into_iter().filter_map(Space::by_id) {
+        let sees_all = role::may_monitor(space.owner);
+        if !sees_all && !role::may_select(space.table) {
+            continue;
+        }
+        // One broken space must not hide the others.
+        let status = transaction::attempt(|| Status::read(&space))
+            .unwrap_or_else(|problem| Status { error: Some(problem.to_string()), ..Status::default() });
+        let has_worker = space.options.maintenance == Maintenance::Worker;
+        if has_worker && space.ready {
+            worker::ensure(status.name(&space) != "current");
+        }
+        let (state, backlog) = (&status.state, &status.backlog);
+        // An error can quote the source's rows.
+        let error = status.error.as_deref().filter(|_| sees_all).or(worker::trouble().filter(|_| has_worker));
+        let count = |count: u64| Cell::of(count as i64);
+        let time = |time: Option<i64>| time.map_or(Cell::NULL, Cell::timestamp);
+        let options = serde_json::to_string(&space.options).expect("options are plain data");
+        let [source, item_column, tag_column] = source(&space).unwrap_or([Cell::NULL; 3]);
+        rows.push(&[
+            Cell::of(space.table),
+            source,
+            item_column,
+            tag_column,
+            Cell::text(&options),
+            Cell::text(status.name(&space)),
+            count(state.vocabulary),
+            count(state.items),
+            count(state.skipped_items),
+            count(backlog.keys + backlog.rebuilds),
+            time(backlog.oldest),
+            Cell::of(status.unwatched.clone()),
+            time(state.last_refresh),
+            time(state.last_rebuild),
+            error.map_or(Cell::NULL, Cell::text),
+            Cell::of(worker::pid().filter(|_| has_worker)),
+            Cell::of(status.bytes),
+        ]);
+    }
+    rows.finish()
+}
+
+fn progress_rows(call: &Call) -> Cell<'static> {
+    let mut rows = call.rows();
+    for running in progress::running() {
+        let percent = Cell::of(i32::from(running.percent));
+        rows.push(&[Cell::of(running.pid), Cell::text(&running.space), Cell::text(running.phase.name()), percent]);
+    }
+    rows.finish()
+}

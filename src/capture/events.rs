@@ -1,0 +1,58 @@
+//! The event trigger, for changes to a source that fire no row trigger, and for cleaning up after a drop.
+
+use super::{Inspection, schedule_rebuild, wake_worker};
+use crate::pg::{Call, Cell, role, sql, sql_functions, transaction};
+use crate::space::{Space, SpaceId, objects};
+
+sql_functions!(follow_ddl);
+
+const REACHED: &str = include_str!("../../sql/queries/reached_spaces.sql");
+
+fn follow_ddl(call: &Call) -> Cell<'static> {
+    let event = call.ddl_event();
+    if !objects::is_own_ddl() {
+        role::run_as(role::SUPERUSER, || match event.as_str() {
+            "sql_drop" => spaces(include_str!("../../sql/queries/dropped.sql")).for_each(after_drop),
+            "table_rewrite" => {
+                spaces(&format!("{}{REACHED}", include_str!("../../sql/queries/rewritten.sql"))).for_each(after_change)
+            }
+            _ => spaces(&format!("{}{REACHED}", include_str!("../../sql/queries/changed.sql"))).for_each(after_change),
+        });
+    }
+    Cell::NULL
+}
+
+/// Each space that a query names, with the flag beside it.
+fn spaces(query: &str) -> impl Iterator<Item = (SpaceId, bool)> + use<> {
+    let read = |row: crate::pg::Row| SpaceId::parse(&row.cell(0).string()?).zip(row.cell(1).get());
+    sql::catalog(query, &[], read).into_iter().flatten()
+}
+
+/// A space lost its definition to a cascade, or else a trigger or a watch.
+fn after_drop((id, lost_definition): (SpaceId, bool)) {
+    if lost_definition {
+        objects::drop_parts(id);
+    } else if let Some(space) = Space::by_id(id).filter(|space| space.ready && space.is_tracked()) {
+        schedule_rebuild(&space);
+    }
+}
+
+/// Something that the space depends on was altered, perhaps so that its rows are `redefined`.
+fn after_change((id, redefined): (SpaceId, bool)) {
+    let Some(space) = Space::by_id(id) else { return };
+    objects::follow_owner(&space);
+    if !space.ready || !space.is_tracked() {
+        return;
+    }
+    // Our trouble must not fail the user's command. The rebuild will meet it again, and show it.
+    let missed = transaction::attempt(|| {
+        let mut capture = Inspection::new(&space);
+        // A trigger that someone has just disabled stays so, until the rebuild.
+        capture.faulty.iter().any(|faulty| faulty.exists) || capture.mend(&space)
+    });
+    if redefined || missed.unwrap_or(true) {
+        schedule_rebuild(&space);
+    }
+    // The last step of a restore comes through here, and may bring a backlog.
+    wake_worker(&space);
+}

@@ -1,0 +1,116 @@
+//! Puts watches and triggers in place, and takes them away.
+
+use super::Inspection;
+use super::inspection::{TRIGGERS, trigger_name};
+use crate::pg::lock::Mode;
+use crate::pg::text::quote_name;
+use crate::pg::{Cell, Code, Oid, OrRaise, Problem, Relation, Type, role, sql};
+use crate::space::objects::{self, ddl};
+use crate::space::{Space, SpaceId};
+use crate::storage::Queue;
+
+impl Inspection {
+    /// Makes capture what it should be, and returns whether a change of the source may have gone unnoticed.
+    ///
+    /// Where it changes something, it keeps that table's writers out until the transaction ends.
+    pub fn mend(&mut self, space: &Space) -> bool {
+        self.refusal.take().map_or(Ok(()), Err).or_raise();
+        let id = self.id;
+        let mut missed = !self.spare.is_empty();
+        let mut commands: String =
+            self.spare.iter().map(|number| format!("DROP VIEW tagsim.{id}_watch{number};")).collect();
+        for needed in self.needed.iter().filter(|needed| !needed.is_stored) {
+            // Open writers must finish under the old watch.
+            needed.members.iter().for_each(|&member| drop(Relation::open(member, Mode::Triggers)));
+            commands += &format!("DROP VIEW IF EXISTS tagsim.{id}_watch{};", needed.number);
+            commands +=
+                &needed.watch.create_command(id, needed.number, &Relation::open(needed.watch.table, Mode::Read));
+            missed = true;
+        }
+        for faulty in &self.faulty {
+            let table = Relation::open(faulty.table, Mode::Triggers);
+            missed |= faulty.exists || !table.has_no_pages();
+            commands += &format!(
+                include_str!("../../sql/space/trigger.sql"),
+                name = trigger_name(id, faulty.number, faulty.kind),
+                events = TRIGGERS[faulty.kind].1,
+                table = table.quoted(),
+                level = ["ROW", "STATEMENT"][faulty.kind],
+                id = id,
+                number = faulty.number,
+            );
+        }
+        if !commands.is_empty() {
+            ddl(&commands);
+            objects::hand_over(space);
+        }
+        let kept = self.needed.iter().flat_map(|needed| {
+            let names = (0..TRIGGERS.len()).map(|kind| trigger_name(id, needed.number, kind));
+            itertools::iproduct!(needed.members.iter().copied(), names)
+        });
+        missed |= drop_triggers(id, &kept.collect::<Vec<_>>());
+        *self = Self::new(space);
+        missed
+    }
+
+    /// Records that a write to this base table affects only the item in this column.
+    pub fn declare(&mut self, space: &Space, table: Relation, column: &str) {
+        let column = objects::column(&table, column);
+        let bases = self.needed.iter().map(|needed| Relation::open(needed.watch.table, Mode::Read).quoted());
+        let bases = bases.collect::<Vec<_>>().join(", ");
+        let Some(needed) = self.needed.iter_mut().find(|needed| needed.watch.table == table.oid()) else {
+            Problem::invalid(format!("the source of {} does not read {}", space.name(), table.quoted()))
+                .hint(format!("Its base tables are: {bases}."))
+                .raise()
+        };
+        let (found, wanted) = (Type::of(&column), Queue::open(space.id, Mode::Read).item_type);
+        if !found.shares_keys_with(&wanted) {
+            let name = Relation::column_name(table.oid(), column.number);
+            let message = format!(
+                "column \"{name}\" has type {}, but the space's items have type {}",
+                found.name(),
+                wanted.name()
+            );
+            Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
+                .hint("Name the column that holds the item's key.")
+                .raise();
+        }
+        (needed.watch.item, needed.watch.declared, needed.is_stored) = (Some(column.number), true, false);
+        // PostgreSQL alters no table that is still open.
+        drop(table);
+        self.mend(space);
+    }
+
+    /// The watched tables that have no index to find an item's rows by, each with its item column.
+    pub fn without_item_index(&self) -> Vec<String> {
+        let watched = self.needed.iter().filter_map(|needed| Some((needed.watch.table, needed.watch.item?)));
+        let lacks_index = |&(table, column): &(Oid, i16)| {
+            let query = "SELECT FROM pg_index WHERE indrelid = $1 AND indkey[0] = $2";
+            role::with_settings(&[], || sql::catalog(query, &[Cell::of(table), Cell::of(column)], |_| ())).is_empty()
+        };
+        let name = |(table, column)| {
+            format!(
+                "{} ({})",
+                Relation::open(table, Mode::Read).quoted(),
+                quote_name(&Relation::column_name(table, column))
+            )
+        };
+        watched.filter(lacks_index).map(name).collect()
+    }
+}
+
+/// Drops a space's triggers but those `kept`, and returns whether there were any.
+pub fn drop_triggers(id: SpaceId, kept: &[(Oid, String)]) -> bool {
+    let read = |row: crate::pg::Row| Some((row.cell(0).get::<Oid>()?, row.cell(1).string()?));
+    let query = include_str!("../../sql/queries/triggers.sql");
+    let found = role::with_settings(&[], || sql::catalog(query, &[Cell::text(&id.to_string())], read));
+    let kept: std::collections::HashSet<_> = kept.iter().collect();
+    let mut any = false;
+    for (table, name) in found.into_iter().flatten().filter(|trigger| !kept.contains(trigger)) {
+        if let Some(table) = Relation::try_open(table, Mode::Read).map(|table| table.quoted()) {
+            ddl(&format!("DROP TRIGGER IF EXISTS {} ON {table}", quote_name(&name)));
+            any = true;
+        }
+    }
+    any
+}

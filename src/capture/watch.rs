@@ -1,0 +1,59 @@
+//! What a write to one base table means for a space.
+//!
+//! A watch is stored as a view on that table which is never read. Its columns are those that the space depends on, so
+//! PostgreSQL itself keeps them right through renames and restores.
+
+use std::collections::BTreeSet;
+
+use crate::pg::lineage::{self, Output};
+use crate::pg::text::quote_name;
+use crate::pg::{Oid, Relation};
+use crate::space::SpaceId;
+
+/// The most base tables that a tracked source can have.
+pub const MOST_WATCHES: usize = 64;
+
+#[derive(Clone, PartialEq)]
+pub struct Watch {
+    pub table: Oid,
+    pub with_descendants: bool,
+    /// The column that names the only item which a write affects. Without one, a write schedules a rebuild.
+    pub item: Option<i16>,
+    /// Whether the user named that column, with `watch`.
+    pub declared: bool,
+    /// The columns whose change matters. 0 stands for all.
+    pub columns: BTreeSet<i16>,
+}
+
+impl Watch {
+    pub fn read(id: SpaceId, number: usize) -> Option<Self> {
+        let oid = id.find(&format!("watch{number}"));
+        let view = (oid != Oid::INVALID).then(|| Relation::glance(oid))??;
+        let &[(table, with_descendants)] = lineage::sources(&view).as_slice() else { return None };
+        let mut watch = Self { table, with_descendants, item: None, declared: false, columns: BTreeSet::new() };
+        for (name, output) in lineage::outputs(&view) {
+            match (name.as_str(), output) {
+                ("item" | "declared_item", Output::Column(column)) => {
+                    (watch.item, watch.declared) = (Some(column), name != "item");
+                }
+                (_, Output::Column(column)) => drop(watch.columns.insert(column)),
+                ("all_columns", _) => drop(watch.columns.insert(0)),
+                _ => {}
+            }
+        }
+        Some(watch)
+    }
+
+    pub fn create_command(&self, id: SpaceId, number: usize, table: &Relation) -> String {
+        let name = |column| quote_name(&Relation::column_name(self.table, column));
+        let item =
+            self.item.map(|item| format!("{} AS {}item", name(item), if self.declared { "declared_" } else { "" }));
+        let columns = self.columns.iter().map(|&column| match column {
+            0 => "true AS all_columns".into(),
+            _ => format!("{} AS column{column}", name(column)),
+        });
+        let outputs = item.into_iter().chain(columns).collect::<Vec<_>>().join(", ");
+        let only = if self.with_descendants { "" } else { "ONLY" };
+        format!("CREATE VIEW tagsim.{id}_watch{number} AS SELECT {outputs} FROM {only} {};", table.quoted())
+    }
+}

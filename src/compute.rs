@@ -1,0 +1,225 @@
+//! Runs the mathematics on threads of our own, while the backend's thread stays free to answer PostgreSQL.
+
+use std::alloc::System;
+use std::cell::{Cell, OnceCell};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, Instant};
+
+use cap::Cap;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tagsim_core::{Error, Monitor};
+
+use crate::pg::{Code, OrRaise, Problem, process};
+use crate::progress::{Phase, Progress};
+use crate::settings;
+
+/// It only counts. A failed allocation would abort the process, so the limit is checked by `Meter` instead.
+#[global_allocator]
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
+
+const POLL: Duration = Duration::from_millis(20);
+const WATCHDOG: Duration = Duration::from_millis(100);
+
+pub fn memory_in_use() -> usize {
+    ALLOCATOR.allocated()
+}
+
+/// What the threads share with the backend.
+struct Meter {
+    limit: usize,
+    peak: AtomicUsize,
+    cancelled: AtomicBool,
+    steps: AtomicU64,
+    done: AtomicU64,
+}
+
+impl Monitor for Meter {
+    fn check(&self, bytes: usize) -> tagsim_core::Result<()> {
+        let used = memory_in_use();
+        if used > self.peak.load(Relaxed) {
+            self.peak.store(used, Relaxed);
+        }
+        match used.saturating_add(bytes) {
+            _ if self.cancelled.load(Relaxed) => Err(Error::Cancelled),
+            needed if needed > self.limit => Err(Error::Memory { needed, limit: self.limit }),
+            _ => Ok(()),
+        }
+    }
+
+    fn expect(&self, steps: u64) {
+        self.steps.store(steps, Relaxed);
+        self.done.store(0, Relaxed);
+    }
+
+    fn advance(&self, steps: u64) {
+        self.done.fetch_add(steps, Relaxed);
+    }
+}
+
+/// One operation's threads, memory limit and clock.
+pub struct Compute {
+    pool: OnceCell<ThreadPool>,
+    meter: Meter,
+    progress: Option<Progress>,
+    /// Called now and then, to raise an error if the operation should give way.
+    watchdog: Option<Box<dyn Fn()>>,
+    ticks: Cell<u32>,
+    polled: Cell<Instant>,
+    phase: Cell<(Phase, Instant)>,
+    spent: [Cell<Duration>; Phase::ALL.len()],
+}
+
+impl Compute {
+    pub fn new() -> Self {
+        let meter = Meter {
+            limit: settings::max_memory(),
+            peak: 0.into(),
+            cancelled: false.into(),
+            steps: 0.into(),
+            done: 0.into(),
+        };
+        Self {
+            pool: OnceCell::new(),
+            meter,
+            progress: None,
+            watchdog: None,
+            ticks: Cell::new(0),
+            polled: Cell::new(Instant::now()),
+            phase: Cell::new((Phase::Reading, Instant::now())),
+            spent: Default::default(),
+        }
+    }
+
+    /// Shows the work in `tagsim.progress`, under this name.
+    pub fn shown_as(self, space: &str) -> Self {
+        Self { progress: Progress::start(space), ..self }
+    }
+
+    pub fn watched_by(self, watchdog: impl Fn() + 'static) -> Self {
+        Self { watchdog: Some(Box::new(watchdog)), ..self }
+    }
+
+    pub fn memory_limit(&self) -> usize {
+        self.meter.limit
+    }
+
+    pub fn peak_memory(&self) -> usize {
+        self.meter.peak.load(Relaxed)
+    }
+
+    /// Raises an error unless `bytes` more fit.
+    pub fn reserve(&self, bytes: usize) {
+        self.meter.check(bytes).or_raise();
+    }
+
+    /// Starts a phase of about this many steps.
+    pub fn enter(&self, phase: Phase, steps: u64) {
+        let (last, since) = self.phase.replace((phase, Instant::now()));
+        self.spent[last as usize].update(|spent| spent + since.elapsed());
+        self.meter.expect(steps);
+        self.show_progress();
+    }
+
+    pub fn time_in(&self, phase: Phase) -> Duration {
+        let (current, since) = self.phase.get();
+        self.spent[phase as usize].get() + if current == phase { since.elapsed() } else { Duration::ZERO }
+    }
+
+    /// Counts steps of a loop on the backend's thread, and now and then does what `poll` does.
+    #[inline]
+    pub fn step(&self, steps: u32) {
+        let ticks = self.ticks.get().saturating_add(steps);
+        self.ticks.set(ticks);
+        if ticks >= 1024 {
+            self.meter.advance(self.ticks.take().into());
+            self.reserve(0);
+            self.poll();
+        }
+    }
+
+    fn poll(&self) {
+        process::check_for_interrupts();
+        self.show_progress();
+        if self.watchdog.is_some() && self.polled.get().elapsed() >= WATCHDOG {
+            self.polled.set(Instant::now());
+            self.watchdog.iter().for_each(|watchdog| watchdog());
+        }
+    }
+
+    fn show_progress(&self) {
+        let share = self.meter.done.load(Relaxed) as f64 / self.meter.steps.load(Relaxed).max(1) as f64;
+        self.progress.iter().for_each(|progress| progress.show(self.phase.get().0, (100.0 * share.min(1.0)) as u8));
+    }
+
+    /// Runs `work` on the pool. It must not touch PostgreSQL or its memory.
+    ///
+    /// An interrupt that raises an error stops and joins the threads first. One that ends the process frees nothing
+    /// that they use.
+    pub fn run<T: Send>(&self, work: impl FnOnce(&dyn Monitor) -> tagsim_core::Result<T> + Send) -> T {
+        struct CancelOnError<'a>(&'a AtomicBool);
+        impl Drop for CancelOnError<'_> {
+            fn drop(&mut self) {
+                self.0.store(std::thread::panicking(), Relaxed);
+            }
+        }
+
+        let (sender, receiver) = channel();
+        let meter = &self.meter;
+        let result = self.pool.get_or_init(start_pool).in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work(meter))));
+            let _cancel = CancelOnError(&meter.cancelled);
+            loop {
+                match receiver.recv_timeout(POLL) {
+                    Err(RecvTimeoutError::Timeout) => self.poll(),
+                    // Without a result the work has panicked, and the scope passes that on.
+                    result => return result.ok(),
+                }
+            }
+        });
+        result.expect("the work has ended").or_raise()
+    }
+}
+
+fn start_pool() -> ThreadPool {
+    let threads = settings::max_threads();
+    process::without_signals(|| ThreadPoolBuilder::new().num_threads(threads).build()).unwrap_or_else(|error| {
+        Problem::new(Code::ERRCODE_INSUFFICIENT_RESOURCES, format!("could not start {threads} threads: {error}"))
+            .hint("Lower tagsim.max_threads.")
+            .raise()
+    })
+}
+
+pub fn megabytes(bytes: usize) -> String {
+    if bytes < 10 << 20 { format!("{} kB", bytes.div_ceil(1 << 10)) } else { format!("{} MB", bytes.div_ceil(1 << 20)) }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let too_much = |what: &str, needed, limit| {
+            let (needed, limit) = (megabytes(needed), megabytes(limit));
+            Self::new(Code::ERRCODE_OUT_OF_MEMORY, format!("{what} {needed}, but tagsim.max_memory is {limit}"))
+        };
+        match error {
+            Error::Cancelled => Self::new(Code::ERRCODE_QUERY_CANCELED, "canceling the computation"),
+            Error::Overflow(what) => {
+                Self::new(Code::ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, format!("{what} is out of range"))
+                    .hint("Leave the most used tags out of the source, with a view.")
+            }
+            Error::Memory { needed, limit } => too_much("this work needs at least", needed, limit)
+                .hint("Raise tagsim.max_memory, or make the space smaller with min_count, max_tags_per_item or top_k."),
+            Error::TooManyPairs { pairs, needed, limit } => {
+                too_much(&format!("lists of about {pairs} pairs need"), needed, limit)
+                    .hint("Set a lower top_k or a higher min_similarity, or raise tagsim.max_memory.")
+            }
+            Error::Damaged(what) => Self::damaged(what),
+            Error::UnknownFormat(format) => {
+                let known = tagsim_core::pack::FORMAT;
+                Self::unsupported(format!(
+                    "this space is stored in format {format}, but the library reads format {known}"
+                ))
+                .hint("Install the version of tagsim that wrote it, or run tagsim.rebuild() on the space.")
+            }
+        }
+    }
+}

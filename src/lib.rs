@@ -1,0 +1,21 @@
+//! tagsim: exact, always current tag similarities inside PostgreSQL. `docs/architecture.md` is the map.
+
+mod api;
+mod capture;
+mod compute;
+mod maintain;
+mod pg;
+mod progress;
+mod settings;
+mod source;
+mod space;
+mod storage;
+mod worker;
+
+/// Runs once in each process that loads the library.
+fn start() {
+    settings::define();
+    if pg::process::is_preloading() {
+        worker::register_launcher();
+    }
+}

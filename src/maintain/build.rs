@@ -1,0 +1,167 @@
+//! Builds a space from its source.
+
+use std::cmp::Reverse;
+
+use tagsim_core::{Counts, Incidence, TagId};
+
+use super::Applier;
+use super::cache::{self, Loaded};
+use crate::compute::{Compute, megabytes};
+use crate::pg::lock::Mode;
+use crate::pg::{Problem, process, transaction};
+use crate::progress::Phase;
+use crate::source::{Dictionary, Item, Source};
+use crate::storage::{State, Storage};
+
+/// What a build made.
+pub struct Built {
+    pub state: State,
+    pub(super) loaded: Loaded,
+    pub(super) entries: usize,
+}
+
+/// Counts items as they come, in batches that grow with the matrix, so that memory does not follow the rows.
+pub(super) struct Counter<'a> {
+    counts: Counts,
+    batch: Incidence,
+    batch_size: usize,
+    compute: &'a Compute,
+    pub items: u64,
+    pub skipped_items: u64,
+}
+
+impl<'a> Counter<'a> {
+    pub fn new(tag_ids: usize, compute: &'a Compute) -> Self {
+        compute.reserve(tag_ids * size_of::<tagsim_core::Row>());
+        let (counts, batch) = (Counts::new(tag_ids), Incidence::default());
+        Self { batch_size: Self::batch_size(&counts, compute), counts, batch, compute, items: 0, skipped_items: 0 }
+    }
+
+    fn batch_size(counts: &Counts, compute: &Compute) -> usize {
+        (counts.entries() / 4).clamp(4 << 20, 32 << 20).min(compute.memory_limit() / 128)
+    }
+
+    #[inline]
+    pub fn add(&mut self, item: &Item) {
+        self.compute.step(1);
+        *(if item.tags.is_empty() { &mut self.skipped_items } else { &mut self.items }) += 1;
+        self.batch.push(&item.tags);
+        if self.batch.tags().len() >= self.batch_size {
+            self.count_batch();
+        }
+    }
+
+    fn count_batch(&mut self) {
+        let (counts, batch) = (&mut self.counts, std::mem::take(&mut self.batch));
+        self.compute.run(|monitor| counts.add(&batch, monitor));
+        self.batch_size = Self::batch_size(&self.counts, self.compute);
+    }
+
+    pub fn finish(&mut self) -> Counts {
+        self.count_batch();
+        std::mem::replace(&mut self.counts, Counts::new(0))
+    }
+}
+
+impl Applier {
+    /// Builds from all that has committed by now.
+    pub fn build(&self, compute: &Compute) -> Built {
+        transaction::with_latest_snapshot(|| self.build_into(&Storage::open(self.space.id, Mode::Write), compute))
+    }
+
+    pub(super) fn build_into(&self, storage: &Storage, compute: &Compute) -> Built {
+        let (started, options) = (transaction::now(), &self.space.options);
+        cache::forget(self.space.id);
+        cache::make_room(compute);
+
+        compute.enter(Phase::Reading, self.capture.estimated_rows());
+        let mut dictionary = Dictionary::new(storage.tags.tag_type);
+        let source = Source::read(&self.space, None, &mut dictionary, compute);
+
+        compute.enter(Phase::Counting, source.groups());
+        let ids = by_falling_frequency(&source.frequencies);
+        dictionary.renumber(&ids);
+        storage.items.clear(|| compute.step(1));
+        let (mut counter, mut writer) = (Counter::new(ids.len(), compute), storage.items.writer());
+        for item in source.items(|tag| ids[tag as usize]) {
+            counter.add(&item);
+            writer.push(item);
+        }
+        writer.finish();
+        let counts = counter.finish();
+        storage.counts.replace(&counts.rows, compute);
+
+        compute.enter(Phase::Scoring, 0);
+        let entries = counts.entries();
+        let mut model = cache::new_model(counts, &dictionary, options, compute);
+        compute.run(|monitor| model.score(monitor));
+
+        compute.enter(Phase::Writing, 16 * ids.len() as u64);
+        let (used, unused): (Vec<TagId>, Vec<TagId>) = (0..ids.len() as TagId).partition(|&tag| model.items(tag) > 0);
+        unused.into_iter().for_each(|tag| dictionary.remove(tag));
+        storage.tags.clear(|| compute.step(1));
+        storage.stats.clear();
+        storage.queue.clear(|| compute.step(1));
+        transaction::see_own_writes();
+        let mut writer = storage.tags.writer(&dictionary, options.lists());
+        for &tag in &used {
+            compute.step(16);
+            writer.insert(tag, model.list(tag));
+        }
+        drop(writer);
+        storage.stats.write(&model, used.into_iter(), compute);
+
+        let now = transaction::now();
+        let state = State {
+            built_with: Some(options.clone()),
+            token: crate::pg::process::random(),
+            tag_ids: ids.len() as u32,
+            vocabulary: model.vocabulary().len() as u64,
+            items: counter.items,
+            skipped_items: counter.skipped_items,
+            last_refresh: Some(now),
+            last_rebuild: Some(now),
+            rebuild_took: now - started,
+            failure: None,
+        };
+        storage.state.write(&state);
+        Built { state, loaded: Loaded { dictionary, model, cost: compute.time_in(Phase::Counting) }, entries }
+    }
+}
+
+/// New ids for the tags. With the popular ones first, the gaps in a row are small and pack well.
+fn by_falling_frequency(frequencies: &[u32]) -> Vec<TagId> {
+    let mut order: Vec<TagId> = (0..frequencies.len() as TagId).collect();
+    order.sort_by_key(|&tag| Reverse(frequencies[tag as usize]));
+    let mut ids = vec![0; order.len()];
+    (0..).zip(order).for_each(|(id, tag)| ids[tag as usize] = id);
+    ids
+}
+
+impl Built {
+    /// The report for the user who asked for the build. Their connection keeps none of its memory.
+    pub fn into_notice(self, space: &str, compute: &Compute) -> Problem {
+        let Self { state, loaded, .. } = self;
+        let tags = (0..state.tag_ids).filter(|&tag| loaded.model.items(tag) > 0).count() as u64;
+        drop(loaded);
+        process::release_free_memory();
+
+        let skipped = match state.skipped_items {
+            0 => String::new(),
+            skipped => format!(" ({skipped} more skipped for max_tags_per_item)"),
+        };
+        let message = format!(
+            "built {space}: {} items{skipped}, {} tags, {} more under min_count, in {:.2} s",
+            state.items,
+            state.vocabulary,
+            tags - state.vocabulary,
+            state.rebuild_took as f64 / 1e6,
+        );
+        let phases = Phase::ALL.map(|phase| format!("{} {:.3} s", phase.name(), compute.time_in(phase).as_secs_f64()));
+        Problem::notice(message).detail(format!(
+            "{}, peak memory {}",
+            phases.join(", "),
+            megabytes(compute.peak_memory())
+        ))
+    }
+}

@@ -1,0 +1,80 @@
+//! Keeps each space's model in this process between batches. Storage is the truth; this only saves loading it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use tagsim_core::{Counts, Model, TagId};
+
+use crate::compute::{Compute, memory_in_use};
+use crate::pg::{OrRaise, process};
+use crate::source::Dictionary;
+use crate::space::{Options, SpaceId};
+use crate::storage::{State, Storage};
+
+/// More rows of dot products than this are rarely read again.
+const MOST_FOR_DOTS: usize = 512 << 20;
+
+pub struct Loaded {
+    pub dictionary: Dictionary,
+    pub model: Model,
+    /// What it would take to get this back.
+    pub cost: Duration,
+}
+
+thread_local!(static CACHE: RefCell<BTreeMap<SpaceId, (u64, Loaded)>> = const { RefCell::new(BTreeMap::new()) });
+
+/// The model of this state, from the cache or from storage. A batch that fails so leaves nothing behind in the cache.
+pub fn take(id: SpaceId, state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
+    let cached = CACHE.with_borrow_mut(|cache| cache.remove(&id)).filter(|(token, _)| *token == state.token);
+    if cached.is_none() || memory_in_use() > compute.memory_limit() / 2 {
+        make_room(compute);
+    }
+    let mut loaded = cached.map_or_else(|| load(state, options, storage, compute), |(_, loaded)| loaded);
+    loaded.model.settings.dots_budget = MOST_FOR_DOTS.min(compute.memory_limit() / 8);
+    loaded
+}
+
+pub fn keep(id: SpaceId, state: &State, loaded: Loaded) {
+    CACHE.with_borrow_mut(|cache| cache.insert(id, (state.token, loaded)));
+}
+
+/// Drops other spaces' models if they crowd the memory.
+pub fn make_room(compute: &Compute) {
+    if memory_in_use() > compute.memory_limit() / 4 {
+        drop(CACHE.take());
+    }
+}
+
+pub fn forget(id: SpaceId) {
+    if CACHE.with_borrow_mut(|cache| cache.remove(&id)).is_some() {
+        process::release_free_memory();
+    }
+}
+
+/// How long it would take to fill the cache again.
+pub fn reload_time() -> Duration {
+    CACHE.with_borrow(|cache| cache.values().map(|(_, loaded)| loaded.cost).sum())
+}
+
+fn load(state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
+    let (started, tag_ids) = (Instant::now(), state.tag_ids as usize);
+    let dictionary = storage.tags.dictionary(tag_ids, compute);
+    let mut stats = storage.stats.reader();
+    let items: Vec<u32> = (0..state.tag_ids).map(|tag| stats.get(tag).items).collect();
+    let min_count = options.settings().min_count;
+    let rows = storage.counts.reader().rows(tag_ids, |tag| items[tag as usize] >= min_count, compute);
+    let mut model = new_model(Counts { items, rows }, &dictionary, options, compute);
+    storage.tags.lists(&dictionary, compute, |tag, list| model.restore_list(tag, list).or_raise());
+    Loaded { dictionary, model, cost: started.elapsed() }
+}
+
+/// A model without lists.
+pub fn new_model(counts: Counts, dictionary: &Dictionary, options: &Options, compute: &Compute) -> Model {
+    let settings = options.settings();
+    let counted = (0..).zip(&counts.items);
+    let mut vocabulary: Vec<TagId> =
+        counted.filter(|(_, items)| **items >= settings.min_count).map(|(tag, _)| tag).collect();
+    dictionary.sort(&mut vocabulary);
+    compute.run(|monitor| Model::new(counts, &vocabulary, settings, monitor))
+}

@@ -1,0 +1,148 @@
+//! Works off a space's queue.
+//!
+//! One snapshot reads the queue and those items' tags, and exactly the rows that it saw are deleted. A change that it
+//! misses so keeps its own row for the next refresh.
+
+use tagsim_core::Strategy;
+
+use super::Applier;
+use super::batch::Batch;
+use super::cache::{self, Loaded};
+use crate::compute::Compute;
+use crate::pg::lock::Mode;
+use crate::pg::{OrRaise, Scratch, process, transaction};
+use crate::progress::Phase;
+use crate::source::Source;
+use crate::storage::{Backlog, State, Storage};
+
+/// A round's keys take at most this share of the memory. Their tags and counts take far more.
+const KEYS_SHARE: usize = 64;
+const MOST_KEY_BYTES: usize = 32 << 20;
+
+#[derive(Default)]
+pub struct Refreshed {
+    /// `None` for a rebuild, or if nothing was queued.
+    pub strategy: Option<Strategy>,
+    pub rebuilt: bool,
+    pub items: u64,
+    pub changed_counts: u64,
+    pub new_tags: u64,
+    pub dirty_tags: u64,
+    pub lists_written: u64,
+}
+
+impl Applier {
+    /// Whether keys alone cannot bring this state up to date.
+    pub fn needs_rebuild(space: &crate::space::Space, state: &State, backlog: &Backlog) -> bool {
+        backlog.rebuilds > 0 || !Self::takes_keys(space, state)
+    }
+
+    fn takes_keys(space: &crate::space::Space, state: &State) -> bool {
+        state.built_with.as_ref().is_some_and(|built| built.give_same_table(&space.options))
+    }
+
+    /// Applies all that is queued. Unless it `may_rebuild`, requests for a rebuild stay in the queue.
+    pub fn refresh(&self, strategy: Strategy, may_rebuild: bool, compute: &Compute) -> Refreshed {
+        transaction::with_latest_snapshot(|| {
+            let storage = Storage::open(self.space.id, Mode::Write);
+            let (mut state, backlog) = (storage.state.read().or_raise(), storage.queue.backlog());
+            let must_rebuild = (backlog.rebuilds > 0 && may_rebuild) || !Self::takes_keys(&self.space, &state);
+            if must_rebuild || (strategy == Strategy::Auto && rebuild_is_cheaper(&state, &backlog)) {
+                return self.refresh_by_rebuilding(&storage, compute);
+            }
+
+            let mut report = Refreshed::default();
+            if backlog.keys == 0 && state.failure.is_none() {
+                return report;
+            }
+            let mut loaded = cache::take(self.space.id, &state, &self.space.options, &storage, compute);
+            let (mut left, mut scratch) = (backlog.keys, Scratch::new());
+            while left > 0 {
+                left = left.saturating_sub(
+                    scratch.run(|| self.round(&storage, &mut loaded, &mut state, strategy, &mut report, compute)),
+                );
+            }
+            state = State {
+                token: process::random(),
+                tag_ids: loaded.dictionary.ids() as u32,
+                vocabulary: loaded.model.vocabulary().len() as u64,
+                last_refresh: Some(transaction::now()),
+                failure: None,
+                ..state
+            };
+            storage.state.write(&state);
+            cache::keep(self.space.id, &state, loaded);
+            report
+        })
+    }
+
+    fn refresh_by_rebuilding(&self, storage: &Storage, compute: &Compute) -> Refreshed {
+        let built = self.build_into(storage, compute);
+        cache::keep(self.space.id, &built.state, built.loaded);
+        let tags = built.state.vocabulary;
+        Refreshed {
+            strategy: None,
+            rebuilt: true,
+            items: built.state.items,
+            changed_counts: built.entries as u64 / 2,
+            new_tags: tags,
+            dirty_tags: tags,
+            lists_written: tags,
+        }
+    }
+
+    /// Applies as many queued keys as fit in memory, and returns how many rows that took off the queue.
+    fn round(
+        &self,
+        storage: &Storage,
+        loaded: &mut Loaded,
+        state: &mut State,
+        strategy: Strategy,
+        report: &mut Refreshed,
+        compute: &Compute,
+    ) -> u64 {
+        compute.enter(Phase::Reading, 0);
+        let (rows, keys) = storage.queue.peek(MOST_KEY_BYTES.min(compute.memory_limit() / KEYS_SHARE));
+        assert!(!rows.is_empty(), "the snapshot still sees the rows that it counted");
+        let source = Source::read(&self.space, Some(&keys), &mut loaded.dictionary, compute);
+        let mut seen: Vec<_> =
+            (0..).zip(&source.frequencies).filter(|(_, rows)| **rows > 0).map(|(tag, _)| tag).collect();
+
+        let item_type = storage.items.item_type;
+        let (mut current, mut editor) =
+            (source.items(|tag| tag).peekable(), storage.items.editor(loaded.dictionary.ids()));
+        let mut batch = Batch::default();
+        for key in keys {
+            compute.step(16);
+            let new = current.next_if(|item| item_type.compare(&item.key, &key).is_eq()).map(|item| item.tags);
+            let old = editor.replace(key, new.as_ref());
+            if old != new {
+                report.items += 1;
+                seen.extend(old.iter().flatten());
+                batch.replace(old, new, state);
+                if batch.is_full(loaded.dictionary.ids(), compute) {
+                    std::mem::take(&mut batch).apply(storage, loaded, strategy, report, compute);
+                    seen.sort_unstable();
+                    seen.dedup();
+                }
+            }
+        }
+        assert!(current.next().is_none(), "the source gives only the items that were asked for");
+        editor.close();
+        batch.apply(storage, loaded, strategy, report, compute);
+
+        // Only now is it certain that no item of this round still needs these ids.
+        seen.into_iter().filter(|&tag| loaded.model.items(tag) == 0).for_each(|tag| loaded.dictionary.remove(tag));
+        for &row in &rows {
+            compute.step(1);
+            storage.queue.delete(row);
+        }
+        transaction::see_own_writes();
+        rows.len() as u64
+    }
+}
+
+/// Reading the whole source is faster for each item than looking items up, which tells once many are queued.
+fn rebuild_is_cheaper(state: &State, backlog: &Backlog) -> bool {
+    backlog.keys > 10_000.max(state.items / 2)
+}

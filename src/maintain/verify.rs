@@ -1,0 +1,162 @@
+//! Compares what is stored with what it should be: the items with the source, and all the rest with the items.
+
+use itertools::{EitherOrBoth, Itertools};
+use tagsim_core::{Counts, List, Model, TagId, entries};
+
+use super::build::Counter;
+use super::{Applier, cache};
+use crate::capture::Inspection;
+use crate::compute::Compute;
+use crate::pg::lock::Mode;
+use crate::pg::{Code, OrRaise, process, transaction};
+use crate::progress::Phase;
+use crate::source::{Dictionary, Item, Source};
+use crate::space::{Options, Space};
+use crate::storage::{State, Storage};
+
+struct Check<'a> {
+    space: &'a Space,
+    storage: Storage,
+    compute: Compute,
+    report: &'a mut dyn FnMut(&str, String),
+}
+
+/// Reports each difference as a kind of problem and its detail. It reads under the caller's snapshot.
+pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
+    Inspection::new(space).faults().for_each(|fault| report("capture", fault));
+    let checked = transaction::attempt(|| {
+        let (storage, compute) = (Storage::open(space.id, Mode::Read), Compute::new().shown_as(&space.name()));
+        Check { space, storage, compute, report: &mut *report }.run();
+    });
+    process::release_free_memory();
+    match checked {
+        Err(problem) if problem.code == Code::ERRCODE_DATA_CORRUPTED => report("storage", problem.message),
+        other => other.or_raise(),
+    }
+}
+
+impl Check<'_> {
+    fn run(&mut self) {
+        let state = self.storage.state.read().or_raise();
+        let needs_rebuild = Applier::needs_rebuild(self.space, &state, &self.storage.queue.backlog());
+        if needs_rebuild {
+            (self.report)(
+                "rebuild",
+                "the space waits for a rebuild, so its items were not compared with the source".into(),
+            );
+        }
+        let Some(options) = &state.built_with else { return };
+        cache::make_room(&self.compute);
+        let mut dictionary = self.storage.tags.dictionary(state.tag_ids as usize, &self.compute);
+        let counts = self.items(&state, !needs_rebuild, &mut dictionary);
+        self.counts(&counts, &dictionary);
+        let model = self.model(counts, &dictionary, options);
+        self.tags(&model, &dictionary, options);
+        if model.vocabulary().len() as u64 != state.vocabulary {
+            (self.report)(
+                "total",
+                format!("{} tags are recorded, but {} counted", state.vocabulary, model.vocabulary().len()),
+            );
+        }
+    }
+
+    /// Returns the counts of the stored items.
+    fn items(&mut self, state: &State, against_source: bool, dictionary: &mut Dictionary) -> Counts {
+        let (compute, item_type) = (&self.compute, self.storage.items.item_type);
+        let (_, queued) = self.storage.queue.peek(compute.memory_limit());
+        let source = against_source.then(|| Source::read(self.space, None, dictionary, compute));
+        let mut source = source.into_iter().flat_map(|source| source.items(|tag| tag)).peekable();
+
+        let show = |item: Option<&Item>| match item {
+            None => "no tags".into(),
+            Some(item) if item.tags.is_empty() => "too many tags".into(),
+            Some(item) => item.tags.iter().map(|&tag| dictionary.show(tag)).sorted().join(", "),
+        };
+        let mut compare = |found: Option<&Item>, stored: Option<&Item>| {
+            let key = &found.or(stored).expect("one side has the item").key;
+            let differs = against_source && found.map(|item| &item.tags) != stored.map(|item| &item.tags);
+            if differs && queued.binary_search_by(|queued| item_type.compare(queued, key)).is_err() {
+                let (key, found, stored) = (item_type.show(key), show(found), show(stored));
+                (self.report)("item", format!("item {key} has {found} in the source, but is stored with {stored}"));
+            }
+        };
+        compute.enter(Phase::Counting, state.items);
+        let mut counter = Counter::new(state.tag_ids as usize, compute);
+        self.storage.items.scan(state.tag_ids as usize, |stored| {
+            while let Some(found) = source.next_if(|found| item_type.compare(&found.key, &stored.key).is_lt()) {
+                compare(Some(&found), None);
+            }
+            compare(source.next_if(|found| item_type.compare(&found.key, &stored.key).is_eq()).as_ref(), Some(&stored));
+            counter.add(&stored);
+        });
+        source.for_each(|found| compare(Some(&found), None));
+
+        let (recorded, counted) = ((state.items, state.skipped_items), (counter.items, counter.skipped_items));
+        if recorded != counted {
+            (self.report)(
+                "total",
+                format!("{recorded:?} items and skipped items are recorded, but {counted:?} stored"),
+            );
+        }
+        counter.finish()
+    }
+
+    fn counts(&mut self, counts: &Counts, dictionary: &Dictionary) {
+        let mut reader = self.storage.counts.reader();
+        for (tag, expected) in (0..).zip(&counts.rows) {
+            self.compute.step(64);
+            let stored = reader.row(tag);
+            for pair in entries(expected).merge_join_by(entries(&stored), |a, b| a.0.cmp(&b.0)) {
+                let (other, expected, stored) = match pair {
+                    EitherOrBoth::Both((other, expected), (_, stored)) => (other, expected, stored),
+                    EitherOrBoth::Left((other, expected)) => (other, expected, 0),
+                    EitherOrBoth::Right((other, stored)) => (other, 0, stored),
+                };
+                if expected != stored {
+                    let (tag, other) = (dictionary.show(tag), dictionary.show(other));
+                    (self.report)("count", format!("{tag} and {other} share {expected} items, but {stored} is stored"));
+                }
+            }
+        }
+    }
+
+    fn model(&self, counts: Counts, dictionary: &Dictionary, options: &Options) -> Model {
+        self.compute.enter(Phase::Scoring, 0);
+        let mut model = cache::new_model(counts, dictionary, options, &self.compute);
+        self.compute.run(|monitor| model.score(monitor));
+        model
+    }
+
+    fn tags(&mut self, model: &Model, dictionary: &Dictionary, options: &Options) {
+        let mut stats = self.storage.stats.reader();
+        let mut has_row = vec![false; model.tag_ids()];
+        self.storage.tags.lists(dictionary, &self.compute, |tag, stored| {
+            has_row[tag as usize] = true;
+            if !agrees(&stored, &model.list(tag), options.lists().shown()) {
+                (self.report)(
+                    "list",
+                    format!("the list of {} is not the one that its counts give", dictionary.show(tag)),
+                );
+            }
+        });
+        for (tag, has_row) in (0 as TagId..).zip(has_row) {
+            let (stored, expected) = (stats.get(tag), model.stats(tag));
+            if stored != expected || has_row != (expected.items > 0) {
+                let tag = dictionary.show(tag);
+                (self.report)(
+                    "tag",
+                    format!(
+                        "{tag} is on {} items with a squared length of {}, but is not stored so",
+                        expected.items, expected.norm
+                    ),
+                );
+            }
+        }
+    }
+}
+
+/// A maintained list may have fewer spare entries than a fresh one, as long as it knows that it is cut.
+fn agrees(stored: &List, fresh: &List, shown: usize) -> bool {
+    let is_whole = stored.entries.len() == fresh.entries.len() && !fresh.cut;
+    fresh.entries.starts_with(&stored.entries) && (is_whole || (stored.cut && stored.entries.len() >= shown))
+}

@@ -1,0 +1,139 @@
+//! The arguments and results of the functions that `sql/install` declares.
+
+use pgrx::pg_sys::{self, Datum, Oid};
+use pgrx::{FromDatum, IntoDatum};
+
+use super::{Cell, Code, Problem};
+
+/// Exports each `fn(&Call) -> Cell` under its own name.
+macro_rules! sql_functions {
+    ($($name:ident),* $(,)?) => {$(
+        #[allow(unsafe_code)]
+        const _: () = {
+            #[unsafe(export_name = concat!("pg_finfo_tagsim_", stringify!($name)))]
+            extern "C" fn convention() -> &'static pgrx::pg_sys::Pg_finfo_record {
+                &pgrx::pg_sys::Pg_finfo_record { api_version: 1 }
+            }
+
+            #[unsafe(export_name = concat!("tagsim_", stringify!($name)))]
+            unsafe extern "C-unwind" fn entry(info: pgrx::pg_sys::FunctionCallInfo) -> pgrx::pg_sys::Datum {
+                // SAFETY: PostgreSQL made `info`, and this frame holds nothing else.
+                unsafe { $crate::pg::boundary(|| $crate::pg::Call::answer(info, $name)) }
+            }
+        };
+    )*};
+}
+pub(crate) use sql_functions;
+
+pub struct Call(pub(super) pg_sys::FunctionCallInfo);
+
+impl Call {
+    /// # Safety
+    /// `info` must be that of the running call.
+    #[inline]
+    pub unsafe fn answer(info: pg_sys::FunctionCallInfo, function: fn(&Call) -> Cell<'static>) -> Datum {
+        let result = function(&Self(info)).datum;
+        // SAFETY: as the caller promises. The trigger manager takes a null pointer, but no null flag.
+        unsafe { (*info).isnull = result.is_none() && !pgrx::called_as_trigger(info) };
+        result.unwrap_or(Datum::null())
+    }
+
+    pub fn argument(&self, index: usize) -> Cell<'_> {
+        // SAFETY: the index is checked, and the parser gave the argument the type that its expression reports.
+        unsafe {
+            let argument = (*self.0).args.as_slice((*self.0).nargs as usize)[index];
+            Cell::new(
+                pg_sys::getBaseType(pg_sys::get_fn_expr_argtype((*self.0).flinfo, index as i32)),
+                argument.value,
+                argument.isnull,
+            )
+        }
+    }
+
+    pub fn get<T: FromDatum + IntoDatum>(&self, index: usize) -> Option<T> {
+        self.argument(index).get()
+    }
+
+    /// An argument that must not be null.
+    pub fn required<T: FromDatum + IntoDatum>(&self, index: usize, name: &str) -> T {
+        self.get(index).unwrap_or_else(|| null_argument(name))
+    }
+
+    pub fn required_string(&self, index: usize, name: &str) -> String {
+        self.argument(index).string().unwrap_or_else(|| null_argument(name))
+    }
+
+    fn result_columns(&self) -> pg_sys::TupleDesc {
+        let mut columns = std::ptr::null_mut();
+        // SAFETY: the call is running.
+        let class = unsafe { pg_sys::get_call_result_type(self.0, std::ptr::null_mut(), &mut columns) };
+        assert!(class == pg_sys::TypeFuncClass::TYPEFUNC_COMPOSITE, "the function returns rows");
+        columns
+    }
+
+    /// Starts the result of a function that returns a table.
+    pub fn rows(&self) -> Rows {
+        // SAFETY: the node's tag is checked, and the store and its descriptor go into the context of the query.
+        unsafe {
+            let set = (*self.0).resultinfo.cast::<pg_sys::ReturnSetInfo>().as_mut();
+            let allows = |set: &pg_sys::ReturnSetInfo, mode| set.allowedModes & mode as i32 != 0;
+            let set = set.filter(|set| set.type_ == pg_sys::NodeTag::T_ReturnSetInfo);
+            let Some(set) = set.filter(|set| allows(set, pg_sys::SetFunctionReturnMode::SFRM_Materialize)) else {
+                Problem::unsupported("set-valued function called in context that cannot accept a set").raise()
+            };
+            let outer = pg_sys::MemoryContextSwitchTo((*set.econtext).ecxt_per_query_memory);
+            // The executor already knows the columns, unless the call stands in a select list.
+            let known = set.expectedDesc;
+            let columns = if known.is_null() { self.result_columns() } else { pg_sys::CreateTupleDescCopy(known) };
+            let random = allows(set, pg_sys::SetFunctionReturnMode::SFRM_Materialize_Random);
+            let store = pg_sys::tuplestore_begin_heap(random, false, pg_sys::work_mem);
+            pg_sys::MemoryContextSwitchTo(outer);
+            (set.returnMode, set.setResult, set.setDesc) =
+                (pg_sys::SetFunctionReturnMode::SFRM_Materialize, store, columns);
+            Rows { store, columns, types: column_types(columns) }
+        }
+    }
+}
+
+fn null_argument(name: &str) -> ! {
+    Problem::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, format!("{name} must not be null"))
+        .hint(format!("Give {name} a value."))
+        .raise()
+}
+
+/// # Safety
+/// The descriptor must be valid.
+pub(super) unsafe fn column_types(columns: pg_sys::TupleDesc) -> Vec<Oid> {
+    // SAFETY: as the caller promises.
+    unsafe { pgrx::PgTupleDesc::from_pg_unchecked(columns) }.iter().map(|column| column.atttypid).collect()
+}
+
+/// The datums and null flags of a row with these types.
+pub(super) fn row_datums(types: &[Oid], cells: &[Cell]) -> (Vec<Datum>, Vec<bool>) {
+    assert!(types.len() == cells.len(), "a row has a cell for each column");
+    cells.iter().zip(types).map(|(cell, &type_oid)| cell.datum_for(type_oid)).unzip()
+}
+
+pub struct Rows {
+    store: *mut pg_sys::Tuplestorestate,
+    columns: pg_sys::TupleDesc,
+    types: Vec<Oid>,
+}
+
+impl Rows {
+    pub fn column_type(&self, index: usize) -> Oid {
+        self.types[index]
+    }
+
+    pub fn push(&mut self, cells: &[Cell]) {
+        pgrx::check_for_interrupts!();
+        let (mut datums, mut nulls) = row_datums(&self.types, cells);
+        // SAFETY: the datums match the descriptor, and are copied.
+        unsafe { pg_sys::tuplestore_putvalues(self.store, self.columns, datums.as_mut_ptr(), nulls.as_mut_ptr()) }
+    }
+
+    /// What the function itself returns.
+    pub fn finish(self) -> Cell<'static> {
+        Cell::NULL
+    }
+}

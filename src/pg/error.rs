@@ -1,0 +1,149 @@
+//! Raises errors and notices, and stops unwinding where PostgreSQL calls us.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+pub use pgrx::PgSqlErrorCode as Code;
+use pgrx::pg_sys::panic::{CaughtError, ErrorReportWithLevel};
+use pgrx::pg_sys::{self, ErrorData};
+
+use super::text;
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub code: Code,
+    pub message: String,
+    detail: Option<String>,
+    hint: Option<String>,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), detail: None, hint: None }
+    }
+
+    /// An argument or an option has a value that we cannot take.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message)
+    }
+
+    pub fn damaged(what: impl fmt::Display) -> Self {
+        Self::new(Code::ERRCODE_DATA_CORRUPTED, format!("the stored data of this space is damaged: {what}"))
+            .hint("Run tagsim.rebuild() on the space.")
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn raise(self) -> ! {
+        resume_unwind(Box::new(self))
+    }
+
+    pub fn notice(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message)
+    }
+
+    /// Sends this to the client as a NOTICE.
+    pub fn tell(self) {
+        self.report_below_error(pg_sys::NOTICE);
+    }
+
+    pub fn log(self) {
+        self.report_below_error(pg_sys::LOG);
+    }
+
+    fn report_below_error(self, level: u32) {
+        // SAFETY: the strings are valid, and PostgreSQL copies them.
+        unsafe { pg_sys::ThrowErrorData(&mut self.into_error_data(level)) }
+    }
+
+    fn into_error_data(self, level: u32) -> ErrorData {
+        // pgrx reads PostgreSQL's messages as UTF-8, and leaves marks that other encodings cannot hold.
+        let convert = |text: &str| text::to_server(&text.replace(char::REPLACEMENT_CHARACTER, "?")).as_ptr().cast_mut();
+        ErrorData {
+            elevel: level as i32,
+            sqlerrcode: self.code as i32,
+            message: convert(&self.message),
+            detail: self.detail.as_deref().map_or(std::ptr::null_mut(), convert),
+            hint: self.hint.as_deref().map_or(std::ptr::null_mut(), convert),
+            filename: c"tagsim".as_ptr(),
+            ..ErrorData::default()
+        }
+    }
+
+    /// Runs `work`, and returns what it raises. The caller must then abort the transaction or raise again.
+    pub(super) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Self> {
+        catch_unwind(AssertUnwindSafe(work)).map_err(Self::from_panic)
+    }
+
+    fn from_panic(payload: Box<dyn Any + Send>) -> Self {
+        let report = match payload.downcast_ref() {
+            Some(CaughtError::PostgresError(report) | CaughtError::ErrorReport(report)) => Some(report),
+            _ => payload.downcast_ref::<ErrorReportWithLevel>(),
+        };
+        if let Some(report) = report {
+            let (detail, hint) = (report.detail().map(String::from), report.hint().map(String::from));
+            return Self { code: report.sql_error_code(), message: report.message().into(), detail, hint };
+        }
+        payload.downcast_ref::<Self>().cloned().unwrap_or_else(|| {
+            let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+            Self::new(Code::ERRCODE_INTERNAL_ERROR, "tagsim met a state that it does not expect")
+                .detail(cause.unwrap_or("No cause is known."))
+                .hint("Run tagsim.rebuild() on the space. If the error comes back, please report it.")
+        })
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}", self.message)?;
+        self.detail.iter().try_for_each(|detail| write!(formatter, " DETAIL: {detail}"))?;
+        self.hint.iter().try_for_each(|hint| write!(formatter, " HINT: {hint}"))
+    }
+}
+
+pub trait OrRaise<T> {
+    fn or_raise(self) -> T;
+}
+
+impl<T, E: Into<Problem>> OrRaise<T> for Result<T, E> {
+    #[inline]
+    fn or_raise(self) -> T {
+        self.unwrap_or_else(|error| error.into().raise())
+    }
+}
+
+/// Wraps the body of a function that PostgreSQL calls, so that whatever unwinds becomes its error.
+///
+/// # Safety
+/// The error leaves by `longjmp`, so the caller's frame must hold nothing that needs dropping.
+#[inline]
+pub unsafe fn boundary<T>(work: impl FnOnce() -> T) -> T {
+    unsafe extern "C-unwind" {
+        /// Declared again without pgrx's guard, which would turn the jump back into a panic.
+        fn ThrowErrorData(data: *mut ErrorData);
+    }
+    let mut data = match Problem::catch(work) {
+        Ok(result) => return result,
+        Err(problem) => {
+            Problem::catch(|| problem.into_error_data(pgrx::PgLogLevel::ERROR as u32)).unwrap_or_else(|_| ErrorData {
+                elevel: pgrx::PgLogLevel::ERROR as i32,
+                message: c"tagsim could not put its error into the database's encoding".as_ptr().cast_mut(),
+                ..ErrorData::default()
+            })
+        }
+    };
+    // SAFETY: `data` is plain and all else has been dropped.
+    unsafe { ThrowErrorData(&mut data) };
+    unreachable!("an error does not return")
+}

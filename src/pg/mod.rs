@@ -1,0 +1,64 @@
+//! Small safe wrappers around PostgreSQL. All of tagsim's `unsafe` code is in this folder.
+//!
+//! Three rules hold throughout:
+//! - Only the backend's own thread calls in here. pgrx checks that on every call into PostgreSQL.
+//! - An error, ours or PostgreSQL's, unwinds as a panic up to `boundary`. Guards then release nothing, because the
+//!   abort that follows releases locks, pins, snapshots and memory contexts in the right order.
+//! - A `Cell` points into a tuple or into the current memory context, and must not be kept past either.
+
+#![allow(unsafe_code)]
+
+mod call;
+mod cell;
+mod error;
+pub mod lineage;
+pub mod lock;
+mod memory;
+pub mod process;
+mod relation;
+pub mod role;
+mod shared;
+mod spill;
+pub mod sql;
+mod table;
+pub mod text;
+pub mod transaction;
+mod trigger;
+mod value;
+
+pub(crate) use call::sql_functions;
+pub use call::{Call, Rows};
+pub use cell::Cell;
+pub use error::{Code, OrRaise, Problem, boundary};
+pub use memory::Scratch;
+pub use pgrx::pg_sys::Oid;
+pub use relation::{Column, Relation, TriggerInfo};
+pub use shared::attach_shared;
+pub use spill::Spill;
+pub use table::{Cursor, Row, RowId, Table};
+pub use trigger::{Event, TriggerCall};
+pub use value::{Key, Type, Value};
+
+/// The object ids of the built-in types that tagsim names.
+pub mod types {
+    pub use pgrx::pg_sys::{
+        BYTEAOID as BYTEA, FLOAT4ARRAYOID as REAL_ARRAY, INT4OID as INTEGER, INT8OID as BIGINT, TEXTOID as TEXT,
+        TIMESTAMPTZOID as TIMESTAMPTZ,
+    };
+}
+
+/// The pointers of a list, which may be null for an empty one.
+///
+/// # Safety
+/// The list must hold pointers to `T`, and outlive the iterator.
+unsafe fn list_items<'a, T: 'a>(list: *mut pgrx::pg_sys::List) -> impl DoubleEndedIterator<Item = &'a mut T> {
+    // SAFETY: as the caller promises.
+    unsafe { list_cells(list).iter().map(|cell| &mut *cell.ptr_value.cast()) }
+}
+
+/// # Safety
+/// The list must be null or valid, and outlive the slice.
+unsafe fn list_cells<'a>(list: *mut pgrx::pg_sys::List) -> &'a [pgrx::pg_sys::ListCell] {
+    // SAFETY: a list's `elements` has `length` cells.
+    unsafe { list.as_ref().map_or(&[], |list| std::slice::from_raw_parts(list.elements, list.length as usize)) }
+}

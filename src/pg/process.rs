@@ -1,0 +1,229 @@
+//! This process, its threads, and background workers.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr::null_mut;
+use std::time::Duration;
+
+use pgrx::pg_sys::{self, Datum, Oid};
+
+use super::{Problem, text};
+
+pub fn pid() -> i32 {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::MyProcPid }
+}
+
+pub fn database() -> Oid {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::MyDatabaseId }
+}
+
+pub fn is_standby() -> bool {
+    // SAFETY: reads shared state.
+    unsafe { pg_sys::RecoveryInProgress() }
+}
+
+/// Whether the postmaster is loading us, for any run but pg_upgrade's.
+pub fn is_preloading() -> bool {
+    // SAFETY: reads the process's state.
+    unsafe { pg_sys::process_shared_preload_libraries_in_progress && !pg_sys::IsBinaryUpgrade }
+}
+
+pub fn maintenance_workers() -> usize {
+    // SAFETY: reads a setting.
+    unsafe { pg_sys::max_parallel_maintenance_workers as usize }
+}
+
+/// A number that no other process draws, forked or not.
+pub fn random() -> u64 {
+    let mut number = 0_u64;
+    // SAFETY: it fills that many bytes.
+    let filled = unsafe { pg_sys::pg_strong_random((&raw mut number).cast(), size_of::<u64>()) };
+    assert!(filled, "the system gives random numbers");
+    number
+}
+
+#[inline]
+pub fn check_for_interrupts() {
+    pgrx::check_for_interrupts!();
+}
+
+/// Threads that `start` makes inherit a mask that blocks all signals, so PostgreSQL's handlers never run on them.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    // SAFETY: both sets are filled before they are read.
+    unsafe {
+        let (mut all, mut outer) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut outer);
+        let result = start();
+        libc::pthread_sigmask(libc::SIG_SETMASK, &outer, null_mut());
+        result
+    }
+}
+
+/// Hands freed memory back to the system, which glibc does not do by itself for many small blocks.
+pub fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches only free blocks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// Calls `action` when the process ends by any way but a crash.
+pub fn on_exit(action: fn()) {
+    unsafe extern "C-unwind" fn call(_: c_int, action: Datum) {
+        // SAFETY: the argument is the function that was passed below.
+        let action = unsafe { std::mem::transmute::<*mut (), fn()>(action.cast_mut_ptr()) };
+        drop(Problem::catch(action));
+    }
+    // SAFETY: the library is never unloaded.
+    unsafe { pg_sys::before_shmem_exit(Some(call), (action as *mut ()).into()) }
+}
+
+/// Ends a worker. The postmaster starts it again, in the same slot, unless the code is 0.
+pub fn exit(code: i32) -> ! {
+    // SAFETY: PostgreSQL's own way out.
+    unsafe { pg_sys::proc_exit(code) }
+}
+
+fn worker(argument: u64) -> pg_sys::BackgroundWorker {
+    fn fill(field: &mut [c_char], text: &CStr) {
+        field.iter_mut().zip(text.to_bytes()).for_each(|(slot, &byte)| *slot = byte as c_char);
+    }
+    let mut worker = pg_sys::BackgroundWorker {
+        bgw_flags: (pg_sys::BGWORKER_SHMEM_ACCESS | pg_sys::BGWORKER_BACKEND_DATABASE_CONNECTION) as i32,
+        bgw_start_time: pg_sys::BgWorkerStartTime::BgWorkerStart_RecoveryFinished,
+        bgw_restart_time: 1,
+        bgw_main_arg: argument.into(),
+        ..Default::default()
+    };
+    fill(&mut worker.bgw_name, c"tagsim worker");
+    fill(&mut worker.bgw_type, c"tagsim worker");
+    fill(&mut worker.bgw_library_name, c"$libdir/tagsim");
+    fill(&mut worker.bgw_function_name, c"tagsim_worker");
+    worker
+}
+
+/// Asks for a worker at each start of the server.
+pub fn register_worker(argument: u64) {
+    // SAFETY: the entry is copied.
+    unsafe { pg_sys::RegisterBackgroundWorker(&mut worker(argument)) }
+}
+
+/// Asks for a worker now. False if no slot is free.
+pub fn start_worker(argument: u64) -> bool {
+    // SAFETY: the entry is copied, and no handle is asked for.
+    unsafe { pg_sys::RegisterDynamicBackgroundWorker(&mut worker(argument), null_mut()) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn tagsim_worker(argument: Datum) {
+    unsafe extern "C-unwind" {
+        fn die(signal: c_int);
+        fn SignalHandlerForConfigReload(signal: c_int);
+    }
+    #[cfg(not(feature = "pg18"))]
+    use pg_sys::pqsignal;
+    #[cfg(feature = "pg18")]
+    use pg_sys::pqsignal_be as pqsignal;
+    // SAFETY: PostgreSQL's own handlers, installed while signals are still blocked. This frame holds nothing.
+    unsafe {
+        super::boundary(|| {
+            pqsignal(libc::SIGTERM, Some(die));
+            pqsignal(libc::SIGHUP, Some(SignalHandlerForConfigReload));
+            pg_sys::BackgroundWorkerUnblockSignals();
+            crate::worker::main(argument.value() as u64)
+        })
+    }
+}
+
+/// Connects a worker as the superuser, with settings that no default of the database or the role overrides.
+pub fn connect(database: Oid, settings: &[(&CStr, &CStr)]) {
+    // SAFETY: a worker connects once.
+    unsafe {
+        pg_sys::BackgroundWorkerInitializeConnectionByOid(database, Oid::INVALID, 0);
+        for (name, value) in settings {
+            pg_sys::SetConfigOption(
+                name.as_ptr(),
+                value.as_ptr(),
+                pg_sys::GucContext::PGC_SUSET,
+                pg_sys::GucSource::PGC_S_OVERRIDE,
+            );
+        }
+    }
+}
+
+/// The databases that take connections, templates aside. It needs no connection to any of them.
+pub fn databases() -> Vec<Oid> {
+    const BEING_DROPPED: i32 = -2;
+    let catalog = super::Relation::open(pg_sys::DatabaseRelationId, super::lock::Mode::Read);
+    let mut databases = Vec::new();
+    // SAFETY: the rows are those of pg_database, and each is read before the scan moves on.
+    unsafe {
+        let scan = pg_sys::table_beginscan_catalog(catalog.raw, 0, null_mut());
+        while let Some(row) = pg_sys::heap_getnext(scan, pg_sys::ScanDirection::ForwardScanDirection).as_mut() {
+            let row = &*pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_database>(row);
+            if row.datallowconn && !row.datistemplate && row.datconnlimit != BEING_DROPPED {
+                databases.push(row.oid);
+            }
+        }
+        pg_sys::heap_endscan(scan);
+    }
+    databases
+}
+
+/// Sleeps, but wakes for a signal, and then does what that asks.
+pub fn sleep(time: Duration) {
+    let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
+    // SAFETY: the usual wait of a background worker.
+    unsafe {
+        pg_sys::WaitLatch(pg_sys::MyLatch, events as i32, time.as_millis() as _, pg_sys::PG_WAIT_EXTENSION);
+        pg_sys::ResetLatch(pg_sys::MyLatch);
+        check_for_interrupts();
+        if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
+            pg_sys::ConfigReloadPending = 0;
+            pg_sys::ProcessConfigFile(pg_sys::GucContext::PGC_SIGHUP);
+        }
+    }
+}
+
+pub fn postmaster_is_alive() -> bool {
+    unsafe extern "C-unwind" {
+        fn PostmasterIsAliveInternal() -> bool;
+    }
+    // SAFETY: the guard catches PostgreSQL's errors.
+    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| PostmasterIsAliveInternal()) }
+}
+
+/// Shows in pg_stat_activity what a worker is doing, or that it is idle.
+pub fn report_activity(activity: Option<&str>) {
+    // SAFETY: the text is copied.
+    unsafe {
+        match activity {
+            Some(activity) => {
+                pg_sys::pgstat_report_activity(pg_sys::BackendState::STATE_RUNNING, text::to_server(activity).as_ptr())
+            }
+            None => {
+                pg_sys::pgstat_report_activity(pg_sys::BackendState::STATE_IDLE, std::ptr::null());
+            }
+        }
+    }
+}
+
+/// Makes a misspelt `tagsim.` setting an error.
+pub fn reserve_settings() {
+    // SAFETY: the name is copied.
+    #[cfg(not(feature = "pg14"))]
+    unsafe {
+        pg_sys::MarkGUCPrefixReserved(c"tagsim".as_ptr());
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C-unwind" fn _PG_init() {
+    // SAFETY: this frame holds nothing.
+    unsafe { super::boundary(crate::start) }
+}
+
+pgrx::pg_module_magic!();

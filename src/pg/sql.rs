@@ -1,0 +1,90 @@
+//! Runs SQL, and streams its rows to us without storing or copying them.
+
+use std::ffi::c_int;
+
+use pgrx::pg_sys::{self, Oid};
+
+use super::call::column_types;
+use super::{Cell, Row, Scratch, boundary, text};
+
+/// Runs commands, each under a new snapshot.
+pub fn run(commands: &str) {
+    execute(commands, &[], false, &mut |_| true);
+}
+
+/// Visits a query's rows under the active snapshot, until `visit` returns false. What it allocates is freed after each.
+pub fn query_while(query: &str, parameters: &[Cell], mut visit: impl FnMut(Row) -> bool) {
+    execute(query, parameters, true, &mut visit);
+}
+
+pub fn query(query: &str, parameters: &[Cell], mut visit: impl FnMut(Row)) {
+    query_while(query, parameters, |row| {
+        visit(row);
+        true
+    });
+}
+
+/// The rows of a query on the catalogs, as they are now, whatever the transaction's snapshot.
+pub fn catalog<T>(select: &str, parameters: &[Cell], mut read: impl FnMut(Row) -> T) -> Vec<T> {
+    let mut rows = Vec::new();
+    super::transaction::with_latest_snapshot(|| query(select, parameters, |row| rows.push(read(row))));
+    rows
+}
+
+#[repr(C)]
+struct Receiver<'a> {
+    methods: pg_sys::DestReceiver,
+    types: Vec<Oid>,
+    scratch: Scratch,
+    visit: &'a mut dyn FnMut(Row) -> bool,
+}
+
+fn execute(sql: &str, parameters: &[Cell], read_only: bool, visit: &mut dyn FnMut(Row) -> bool) {
+    let methods = pg_sys::DestReceiver {
+        receiveSlot: Some(receive),
+        rStartup: Some(start),
+        rShutdown: Some(end),
+        rDestroy: Some(end),
+        // SPI expects a table of rows for its own kind, and reports DestNone as a utility command.
+        mydest: pg_sys::CommandDest::DestTuplestore,
+    };
+    let mut receiver = Receiver { methods, types: Vec::new(), scratch: Scratch::new(), visit };
+    // SAFETY: the list has room for each parameter, and the receiver outlives the connection.
+    unsafe {
+        pg_sys::SPI_connect();
+        let list = pg_sys::makeParamList(parameters.len() as c_int);
+        for (parameter, cell) in (*list).params.as_mut_slice(parameters.len()).iter_mut().zip(parameters) {
+            let (value, isnull) = cell.datum_for(cell.type_oid);
+            *parameter = pg_sys::ParamExternData {
+                value,
+                isnull,
+                pflags: pg_sys::PARAM_FLAG_CONST as u16,
+                ptype: cell.type_oid,
+            };
+        }
+        let options = pg_sys::SPIExecuteOptions {
+            params: list,
+            read_only,
+            dest: (&raw mut receiver).cast(),
+            ..Default::default()
+        };
+        let status = pg_sys::SPI_execute_extended(text::to_server(sql).as_ptr(), &options);
+        assert!(status >= 0, "SPI refused a query with status {status}");
+        pg_sys::SPI_finish();
+    }
+}
+
+unsafe extern "C-unwind" fn start(receiver: *mut pg_sys::DestReceiver, _: c_int, columns: pg_sys::TupleDesc) {
+    // SAFETY: `methods` is the first field of the `Receiver` that `execute` passed.
+    unsafe { boundary(|| (*receiver.cast::<Receiver>()).types = column_types(columns)) }
+}
+
+unsafe extern "C-unwind" fn receive(slot: *mut pg_sys::TupleTableSlot, receiver: *mut pg_sys::DestReceiver) -> bool {
+    // SAFETY: as in `start`, which recorded the types of this slot.
+    unsafe {
+        let Receiver { types, scratch, visit, .. } = &mut *receiver.cast::<Receiver>();
+        boundary(|| scratch.run(|| visit(Row::new(slot, types))))
+    }
+}
+
+unsafe extern "C-unwind" fn end(_: *mut pg_sys::DestReceiver) {}

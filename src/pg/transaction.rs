@@ -1,0 +1,122 @@
+//! Transactions, snapshots and time.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+
+use pgrx::pg_sys;
+
+use super::Problem;
+
+/// Microseconds since PostgreSQL's epoch.
+pub fn now() -> i64 {
+    // SAFETY: reads the clock.
+    unsafe { pg_sys::GetCurrentTimestamp() }
+}
+
+/// Runs `work` under a snapshot that sees all that has committed by now, at every isolation level.
+pub fn with_latest_snapshot<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the copy is popped here, or by the abort that follows an error.
+    unsafe {
+        pg_sys::CommandCounterIncrement();
+        pg_sys::PushCopiedSnapshot(pg_sys::GetLatestSnapshot());
+        let result = work();
+        pg_sys::PopActiveSnapshot();
+        result
+    }
+}
+
+/// Lets the snapshot of `with_latest_snapshot` see our own writes so far, and no one else's.
+pub fn see_own_writes() {
+    // SAFETY: that snapshot is a copy of our own, on top of the stack.
+    unsafe {
+        pg_sys::CommandCounterIncrement();
+        pg_sys::UpdateActiveSnapshotCommandId();
+    }
+}
+
+/// Whether the transaction keeps one snapshot for all its statements.
+pub fn keeps_one_snapshot() -> bool {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::XactIsoLevel >= pg_sys::XACT_REPEATABLE_READ as i32 }
+}
+
+/// Raises the usual error on a standby or in a read-only transaction.
+pub fn require_writable(function: &std::ffi::CStr) {
+    // SAFETY: the name ends with a zero.
+    unsafe { pg_sys::PreventCommandIfReadOnly(function.as_ptr()) }
+}
+
+/// Changes with each command that writes, and with each transaction and subtransaction.
+#[inline]
+pub fn current_command() -> (u32, u32) {
+    // SAFETY: reads the backend's state.
+    unsafe { (pg_sys::GetCurrentCommandId(false), pg_sys::GetCurrentTransactionIdIfAny().into_inner()) }
+}
+
+/// Runs `work` in a subtransaction, which an error rolls back. A cancel is passed on.
+pub fn attempt<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
+    // SAFETY: the same steps as PL/pgSQL takes for a block with an EXCEPTION clause.
+    let result = unsafe {
+        let (context, owner) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);
+        pg_sys::BeginInternalSubTransaction(std::ptr::null());
+        pg_sys::MemoryContextSwitchTo(context);
+        let result = Problem::catch(work);
+        if result.is_ok() {
+            pg_sys::ReleaseCurrentSubTransaction()
+        } else {
+            pg_sys::RollbackAndReleaseCurrentSubTransaction()
+        }
+        pg_sys::MemoryContextSwitchTo(context);
+        pg_sys::CurrentResourceOwner = owner;
+        result
+    };
+    result
+        .map_err(|problem| if problem.code == super::Code::ERRCODE_QUERY_CANCELED { problem.raise() } else { problem })
+}
+
+/// Runs `work` in a transaction of its own. Only a background worker, between transactions, may call this.
+pub fn standalone<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
+    // SAFETY: each transaction that starts here is committed or aborted here.
+    unsafe {
+        let result = Problem::catch(|| {
+            pg_sys::SetCurrentStatementStartTimestamp();
+            pg_sys::StartTransactionCommand();
+            pg_sys::PushActiveSnapshot(pg_sys::GetTransactionSnapshot());
+            let result = work();
+            pg_sys::PopActiveSnapshot();
+            pg_sys::CommitTransactionCommand();
+            result
+        });
+        if result.is_err() {
+            pg_sys::AbortOutOfAnyTransaction();
+        }
+        // Autovacuum goes by these counts.
+        pg_sys::pgstat_report_stat(false);
+        result
+    }
+}
+
+thread_local! {
+    static AFTER_COMMIT: Cell<Option<fn()>> = const { Cell::new(None) };
+    static LISTENING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Calls `action` once this transaction has committed or been prepared. It is too late by then to raise an error.
+#[inline]
+pub fn after_commit(action: fn()) {
+    unsafe extern "C-unwind" fn on_end(event: pg_sys::XactEvent::Type, _: *mut c_void) {
+        match event {
+            pg_sys::XactEvent::XACT_EVENT_COMMIT | pg_sys::XactEvent::XACT_EVENT_PREPARE => {
+                drop(AFTER_COMMIT.take().map(Problem::catch));
+            }
+            pg_sys::XactEvent::XACT_EVENT_ABORT => AFTER_COMMIT.set(None),
+            _ => {}
+        }
+    }
+    if !LISTENING.get() {
+        // SAFETY: the library is never unloaded.
+        unsafe { pg_sys::RegisterXactCallback(Some(on_end), std::ptr::null_mut()) };
+        LISTENING.set(true);
+    }
+    AFTER_COMMIT.set(Some(action));
+}

@@ -1,0 +1,125 @@
+//! `C` for all tags, as one sorted run of pairs cut into small rows. A row covers the pairs up to its key.
+
+use rayon::prelude::*;
+use tagsim_core::pack::{self, CountChunk, key_pair, pair_key};
+use tagsim_core::{Row, RowBuilder, TagId};
+
+use crate::compute::Compute;
+use crate::pg::lock::Mode;
+use crate::pg::{Cell, Cursor, OrRaise, Problem, RowId, Scratch, Table, types};
+use crate::space::SpaceId;
+
+/// How many entries are packed at a time, between writes.
+const WRITE_BATCH: usize = 1 << 20;
+
+pub struct CountTable(Table);
+
+impl CountTable {
+    pub fn open(id: SpaceId, mode: Mode) -> Self {
+        Self(Table::new(id.open("counts", mode), &[types::BIGINT, types::BYTEA], mode).or_raise())
+    }
+
+    fn put(&self, old: Option<RowId>, last: u64, chunk: &CountChunk, scratch: &mut Scratch) {
+        scratch.run(|| self.0.put(old, &[Cell::of(last as i64), Cell::of(chunk.bytes.as_slice())]));
+    }
+
+    pub fn replace(&self, rows: &[Row], compute: &Compute) {
+        self.0.clear(|| compute.step(1));
+        let mut groups = vec![(0, 0)];
+        for (tag, row) in rows.iter().enumerate() {
+            let (_, entries) = groups.last_mut().expect("not empty");
+            *entries += row.nnz();
+            if *entries >= WRITE_BATCH / 16 {
+                groups.push((tag + 1, 0));
+            }
+        }
+        let starts: Vec<usize> = groups.iter().map(|group| group.0).chain([rows.len()]).collect();
+        let groups: Vec<&[usize]> = starts.windows(2).collect();
+        let mut scratch = Scratch::new();
+        for groups in groups.chunks(16) {
+            let encode = |ends: &&[usize]| pack::encode_rows(ends[0] as TagId, &rows[ends[0]..ends[1]]);
+            let chunks: Vec<CountChunk> = compute.run(|_| Ok(groups.par_iter().flat_map_iter(encode).collect()));
+            for chunk in chunks {
+                compute.step(1);
+                self.put(None, chunk.last, &chunk, &mut scratch);
+            }
+        }
+    }
+
+    /// Adds sorted changes, rewriting only the rows that they fall in.
+    pub fn change(&self, mut changes: &[((TagId, TagId), i64)], compute: &Compute) {
+        let (mut cursor, mut scratch) = (self.0.ordered_by(0), Scratch::new());
+        while let Some(&(first, _)) = changes.first() {
+            compute.step(16);
+            let read = |row: crate::pg::Row| Some((row.id(), row.cell(0).get::<i64>()?, row.cell(1).bytes()?.to_vec()));
+            let old = scratch.run(|| cursor.find(Cell::of(pair_key(first) as i64), read));
+            let last = old.as_ref().map_or(i64::MAX, |old| old.1) as u64;
+            let inside = changes.split_off(..changes.partition_point(|change| pair_key(change.0) <= last));
+            let bytes = old.as_ref().map(|old| old.2.as_slice());
+            let mut chunks = pack::change_counts(bytes, inside.unwrap_or_default()).or_raise();
+            // The last piece keeps the old key, so that the update need not touch the index.
+            match (chunks.pop(), old.map(|old| old.0)) {
+                (Some(chunk), old) => self.put(old, last, &chunk, &mut scratch),
+                (None, old) => old.into_iter().for_each(|old| self.0.delete(old)),
+            }
+            chunks.iter().for_each(|chunk| self.put(None, chunk.last, chunk, &mut scratch));
+        }
+    }
+
+    pub fn reader(&self) -> CountReader<'_> {
+        CountReader { cursor: self.0.ordered_by(0), entries: Vec::new() }
+    }
+}
+
+pub struct CountReader<'a> {
+    cursor: Cursor<'a>,
+    entries: Vec<(u64, u32)>,
+}
+
+impl CountReader<'_> {
+    /// Visits the entries of the tags from `first` to `last`, in order.
+    #[inline]
+    pub fn scan(&mut self, first: TagId, last: TagId, mut visit: impl FnMut(TagId, TagId, u32)) {
+        let (start, end) = (pair_key((first, 0)), pair_key((last, TagId::MAX)));
+        self.cursor.find(Cell::of(start as i64), |row| {
+            self.entries.clear();
+            pack::decode_counts(row.cell(1).bytes().unwrap_or_default(), &mut self.entries).or_raise();
+            for &(key, count) in self.entries.iter().filter(|entry| (start..=end).contains(&entry.0)) {
+                let (tag, other) = key_pair(key);
+                visit(tag, other, count);
+            }
+            row.cell(0).get::<i64>().filter(|&covered| covered as u64 >= end)
+        });
+    }
+
+    pub fn row(&mut self, tag: TagId) -> Row {
+        let mut row = RowBuilder::default();
+        self.scan(tag, tag, |_, other, count| row.push(other, count));
+        row.finish().or_raise()
+    }
+
+    /// The rows of all `tag_ids` tags, with only the pairs of `wanted` tags.
+    pub fn rows(&mut self, tag_ids: usize, wanted: impl Fn(TagId) -> bool, compute: &Compute) -> Vec<Row> {
+        compute.reserve(tag_ids * size_of::<Row>());
+        let mut rows = vec![RowBuilder::empty(); tag_ids];
+        let (mut open, mut builder) = (0, RowBuilder::default());
+        let mut close = |tag: TagId, builder: &mut RowBuilder| {
+            let row = builder.take().or_raise();
+            compute.step(row.nnz() as u32);
+            rows.get_mut(tag as usize).map(|stored| *stored = row)
+        };
+        self.scan(0, i32::MAX as TagId, |tag, other, count| {
+            if tag.max(other) as usize >= tag_ids {
+                Problem::damaged("a count belongs to an unknown tag").raise();
+            }
+            if tag != open {
+                close(std::mem::replace(&mut open, tag), &mut builder);
+            }
+            if wanted(tag) && wanted(other) {
+                builder.push(other, count);
+            }
+        });
+        close(open, &mut builder);
+        rows
+    }
+}

@@ -1,0 +1,191 @@
+//! Each item's tags as last applied, many items a row.
+//!
+//! A row covers the keys up to its `up_to`. That is an array of one key, or `{NULL}`, which sorts after all keys.
+
+use std::iter::Peekable;
+use std::vec;
+
+use tagsim_core::pack;
+
+use crate::pg::lock::Mode;
+use crate::pg::{Cell, Cursor, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
+use crate::source::{Item, TagSet};
+use crate::space::{SpaceId, column_type};
+
+/// About this many bytes go into a new row. A row splits when it has twice as many.
+const ROW_BYTES: usize = 2400;
+/// A longer key might not fit in the btree, so no row ends at one.
+const BOUND_BYTES: usize = 2000;
+
+pub struct ItemTable {
+    table: Table,
+    pub item_type: Type,
+}
+
+impl ItemTable {
+    pub fn open(id: SpaceId, mode: Mode) -> Self {
+        let relation = id.open("items", mode);
+        let keys = column_type(&relation, 0).or_raise();
+        let item_type = keys.element().unwrap_or(keys);
+        let table =
+            Table::new(relation, &[item_type.array_oid(), item_type.array_oid(), types::BYTEA], mode).or_raise();
+        Self { table, item_type }
+    }
+
+    pub fn clear(&self, each: impl FnMut()) {
+        self.table.clear(each);
+    }
+
+    fn decode(&self, row: &Row, tag_ids: usize) -> Vec<Item> {
+        let keys = self.item_type.elements(row.cell(1)).map(|key| self.item_type.own(key));
+        let mut items: Vec<Item> = keys.map(|key| Item { key, tags: TagSet::new() }).collect();
+        let mut sets = 0;
+        let fill = |tags: &[_]| {
+            items.get_mut(sets).into_iter().for_each(|item| item.tags = tags.into());
+            sets += 1;
+        };
+        pack::decode_items(row.cell(2).bytes().unwrap_or_default(), tag_ids, fill).or_raise();
+        if sets != items.len() {
+            Problem::damaged("items and their tags do not line up").raise();
+        }
+        items
+    }
+
+    /// Visits all items by rising key.
+    pub fn scan(&self, tag_ids: usize, mut visit: impl FnMut(Item)) {
+        let mut scratch = Scratch::new();
+        self.table.ordered_by(0).find(self.item_type.array([]), |row| {
+            scratch.run(|| self.decode(&row, tag_ids)).into_iter().for_each(&mut visit);
+            None::<()>
+        });
+    }
+
+    pub fn writer(&self) -> ItemWriter<'_> {
+        ItemWriter { table: self, items: Vec::new(), bytes: 0, scratch: Scratch::new() }
+    }
+
+    pub fn editor(&self, tag_ids: usize) -> ItemEditor<'_> {
+        ItemEditor { cursor: self.table.ordered_by(0), writer: self.writer(), open: None, tag_ids }
+    }
+}
+
+/// Takes items by rising key, and cuts them into rows.
+pub struct ItemWriter<'a> {
+    table: &'a ItemTable,
+    items: Vec<Item>,
+    bytes: usize,
+    scratch: Scratch,
+}
+
+impl ItemWriter<'_> {
+    fn key_bytes(&self, item: &Item) -> usize {
+        self.table.item_type.borrow(&item.key).bytes.len()
+    }
+
+    fn weight(&self, item: &Item) -> usize {
+        self.key_bytes(item).max(8) + 1 + 2 * item.tags.len()
+    }
+
+    #[inline]
+    pub fn push(&mut self, item: Item) {
+        self.bytes += self.weight(&item);
+        self.items.push(item);
+        if self.bytes >= 2 * ROW_BYTES {
+            self.cut();
+        }
+    }
+
+    /// Writes the first half of what is held, so that the rest never makes a row that is nearly empty.
+    fn cut(&mut self) {
+        let mut bytes = 0;
+        let ends_row = |item: &Item| {
+            bytes += self.weight(item);
+            bytes >= ROW_BYTES && self.key_bytes(item) <= BOUND_BYTES
+        };
+        // Only a short key can end a row, so there is nothing new to find after a long one.
+        let last_is_short = self.items.last().is_some_and(|last| self.key_bytes(last) <= BOUND_BYTES);
+        if last_is_short && let Some(last) = self.items[..self.items.len() - 1].iter().position(ends_row) {
+            self.write(last + 1, None, Some(&self.items[last].key.clone()));
+            self.bytes -= bytes;
+        }
+    }
+
+    fn write(&mut self, count: usize, old: Option<RowId>, up_to: Option<&Value>) {
+        let (ItemTable { table, item_type }, items) = (self.table, &self.items[..count]);
+        self.scratch.run(|| {
+            let tags = pack::encode_items(items.iter().map(|item| item.tags.as_slice()));
+            let keys = item_type.array(items.iter().map(|item| Some(&item.key)));
+            table.put(old, &[item_type.array([up_to]), keys, Cell::of(tags.as_slice())]);
+        });
+        self.items.drain(..count);
+    }
+
+    /// Writes all that is held as the row that reaches `up_to`, in place of the `old` one.
+    fn flush(&mut self, old: Option<RowId>, up_to: Option<&Value>) {
+        match self.items.len() {
+            0 => old.into_iter().for_each(|old| self.table.table.delete(old)),
+            count => self.write(count, old, up_to),
+        }
+        self.bytes = 0;
+    }
+
+    pub fn finish(mut self) {
+        self.flush(None, None);
+    }
+}
+
+/// Changes items by rising key, and rewrites each row at most once.
+pub struct ItemEditor<'a> {
+    cursor: Cursor<'a>,
+    writer: ItemWriter<'a>,
+    open: Option<OpenRow>,
+    tag_ids: usize,
+}
+
+struct OpenRow {
+    id: Option<RowId>,
+    up_to: Option<Value>,
+    passed: Vec<Item>,
+    ahead: Peekable<vec::IntoIter<Item>>,
+    changed: bool,
+}
+
+impl ItemEditor<'_> {
+    /// Stores an item's tags, or removes the item, and returns what it had.
+    pub fn replace(&mut self, key: Value, tags: Option<&TagSet>) -> Option<TagSet> {
+        let item_type = self.writer.table.item_type;
+        let covers = |row: &OpenRow| row.up_to.as_ref().is_none_or(|up_to| item_type.compare(&key, up_to).is_le());
+        if !self.open.as_ref().is_some_and(covers) {
+            self.close();
+            self.open = Some(self.fetch(&key));
+        }
+        let row = self.open.as_mut().expect("opened above");
+        row.passed.extend(std::iter::from_fn(|| row.ahead.next_if(|item| item_type.compare(&item.key, &key).is_lt())));
+        let old = row.ahead.next_if(|item| item_type.compare(&item.key, &key).is_eq()).map(|item| item.tags);
+        row.changed |= old.as_ref() != tags;
+        row.passed.extend(tags.map(|tags| Item { key, tags: tags.clone() }));
+        if row.changed {
+            row.passed.drain(..).for_each(|item| self.writer.push(item));
+        }
+        old
+    }
+
+    fn fetch(&mut self, key: &Value) -> OpenRow {
+        let (table, item_type) = (self.writer.table, self.writer.table.item_type);
+        let read = |row: Row| {
+            let up_to = item_type.elements(row.cell(0)).next().map(|key| item_type.own(key));
+            Some((Some(row.id()), up_to, table.decode(&row, self.tag_ids)))
+        };
+        let (id, up_to, items) =
+            self.writer.scratch.run(|| self.cursor.find(item_type.array([Some(key)]), read)).unwrap_or_default();
+        OpenRow { id, up_to, passed: Vec::new(), ahead: items.into_iter().peekable(), changed: false }
+    }
+
+    /// Writes the open row. Call it last.
+    pub fn close(&mut self) {
+        if let Some(row) = self.open.take().filter(|row| row.changed) {
+            row.ahead.for_each(|item| self.writer.push(item));
+            self.writer.flush(row.id, row.up_to.as_ref());
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The one row that describes what a space's other tables hold.
+
+use serde::{Deserialize, Serialize};
+use tagsim_core::{Error, pack};
+
+use crate::pg::lock::Mode;
+use crate::pg::{Cell, OrRaise, Problem, RowId, Table, types};
+use crate::space::{Options, SpaceId};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct State {
+    /// The options of the last build, if there was one.
+    pub built_with: Option<Options>,
+    /// Drawn anew at each change of the data. Unlike a counter, it does not come again after a rollback.
+    pub token: u64,
+    /// One more than the highest tag id.
+    pub tag_ids: u32,
+    pub vocabulary: u64,
+    pub items: u64,
+    pub skipped_items: u64,
+    /// Times are in microseconds, from PostgreSQL's epoch.
+    pub last_refresh: Option<i64>,
+    pub last_rebuild: Option<i64>,
+    pub rebuild_took: i64,
+    pub failure: Option<Failure>,
+}
+
+/// Why the worker's last batches failed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Failure {
+    pub message: String,
+    pub times: u32,
+    pub last: i64,
+}
+
+pub struct StateTable(Table);
+
+impl StateTable {
+    pub fn open(id: SpaceId, mode: Mode) -> Self {
+        Self(Table::new(id.open("state", mode), &[types::INTEGER, types::TEXT], mode).or_raise())
+    }
+
+    /// The version of the row that the active snapshot sees.
+    pub fn version(&self) -> Option<RowId> {
+        let mut version = None;
+        self.0.scan(|row| version = Some(row.id()));
+        version
+    }
+
+    /// Without a row, the space has never been built.
+    pub fn read(&self) -> Result<State, Problem> {
+        let mut state = Ok(State::default());
+        self.0.scan_while(|row| {
+            state = match row.cell(0).get::<i32>().unwrap_or(0) {
+                format if format == i32::from(pack::FORMAT) => {
+                    let json = crate::pg::text::decode(row.cell(1).bytes().unwrap_or_default());
+                    serde_json::from_str(&json).map_err(|error| Problem::damaged(format!("its state: {error}")))
+                }
+                format => Err(Error::UnknownFormat(format.clamp(0, 255) as u8).into()),
+            };
+            false
+        });
+        state
+    }
+
+    pub fn write(&self, state: &State) {
+        let mut versions = Vec::new();
+        self.0.scan(|row| versions.push(row.id()));
+        let json = serde_json::to_string(state).expect("a state is plain data");
+        let replaced = versions.pop();
+        versions.into_iter().for_each(|extra| self.0.delete(extra));
+        self.0.put(replaced, &[Cell::of(i32::from(pack::FORMAT)), Cell::text(&json)]);
+    }
+}

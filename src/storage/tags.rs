@@ -1,0 +1,143 @@
+//! Each tag's id, value and list. The cosine table is a view on this.
+//!
+//! The shown part of a list is in typed arrays. Its spare entries are packed, by id.
+
+use tagsim_core::{Entry, List, ListRules, TagId, pack};
+
+use crate::compute::Compute;
+use crate::pg::lock::Mode;
+use crate::pg::{Cell, Cursor, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
+use crate::source::Dictionary;
+use crate::space::{SpaceId, column_type};
+
+pub struct TagTable {
+    table: Table,
+    pub tag_type: Type,
+}
+
+#[derive(Default)]
+pub struct StoredList {
+    pub shown: Vec<(Value, f32)>,
+    pub spare: List,
+}
+
+fn tag_id(row: &Row) -> TagId {
+    let id = row.cell(0).get::<i32>().and_then(|id| id.try_into().ok());
+    id.unwrap_or_else(|| Problem::damaged("a tag has no valid id").raise())
+}
+
+impl TagTable {
+    pub fn open(id: SpaceId, mode: Mode) -> Self {
+        let relation = id.open("tags", mode);
+        let tag_type = column_type(&relation, 1).or_raise();
+        let columns = [types::INTEGER, tag_type.oid, tag_type.array_oid(), types::REAL_ARRAY, types::BYTEA];
+        Self { table: Table::new(relation, &columns, mode).or_raise(), tag_type }
+    }
+
+    pub fn clear(&self, each: impl FnMut()) {
+        self.table.clear(each);
+    }
+
+    fn value(&self, row: &Row) -> Option<Value> {
+        self.tag_type.key(row.cell(1)).map(|key| self.tag_type.own(key))
+    }
+
+    fn scores_and_spare(row: &Row) -> (Vec<f32>, List) {
+        let scores = row.cell(3).get::<Vec<Option<f32>>>().unwrap_or_default().into_iter().flatten().collect();
+        (scores, row.cell(4).bytes().map(|bytes| pack::decode_list(bytes).or_raise()).unwrap_or_default())
+    }
+
+    /// Finds a tag by value, and reads its list if asked to.
+    pub fn find(&self, value: &Value, with_list: bool) -> Option<(TagId, StoredList)> {
+        let list = |row: &Row| {
+            let (scores, spare) = Self::scores_and_spare(row);
+            let shown = self.tag_type.elements(row.cell(2)).map(|key| self.tag_type.own(key));
+            StoredList { shown: shown.zip(scores).collect(), spare }
+        };
+        self.table.hashed_by(1).find(self.tag_type.cell(value), |row| {
+            let is_it = self.tag_type.equal(value, self.tag_type.key(row.cell(1))?);
+            is_it.then(|| (tag_id(&row), if with_list { list(&row) } else { StoredList::default() }))
+        })
+    }
+
+    /// Looks values up by id.
+    pub fn values(&self) -> impl FnMut(TagId) -> Value {
+        let mut cursor = self.table.keyed_by(0);
+        move |id| {
+            let value = cursor.find(Cell::of(id as i32), |row| self.value(&row));
+            value.unwrap_or_else(|| Problem::damaged(format!("tag {id} has no value")).raise())
+        }
+    }
+
+    pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {
+        compute.reserve(tag_ids * Dictionary::BYTES_PER_TAG);
+        let mut values = vec![None; tag_ids];
+        self.table.scan(|row| {
+            compute.step(1);
+            let value = values.get_mut(tag_id(&row) as usize);
+            *value.unwrap_or_else(|| Problem::damaged("a tag's id is out of range").raise()) = self.value(&row);
+        });
+        Dictionary::with_values(self.tag_type, values)
+    }
+
+    /// Visits each tag's whole list, by id.
+    pub fn lists(&self, dictionary: &Dictionary, compute: &Compute, mut visit: impl FnMut(TagId, List)) {
+        self.table.scan(|row| {
+            compute.step(16);
+            let (scores, spare) = Self::scores_and_spare(&row);
+            let id =
+                |key| dictionary.find(key).unwrap_or_else(|| Problem::damaged("a list holds an unknown tag").raise());
+            let shown =
+                self.tag_type.elements(row.cell(2)).zip(scores).map(|(key, score)| Entry { tag: id(key), score });
+            visit(tag_id(&row), List { entries: shown.chain(spare.entries).collect(), cut: spare.cut });
+        });
+    }
+
+    pub fn writer<'a>(&'a self, dictionary: &'a Dictionary, rules: ListRules) -> TagWriter<'a> {
+        TagWriter { table: &self.table, cursor: self.table.keyed_by(0), dictionary, rules, scratch: Scratch::new() }
+    }
+}
+
+pub struct TagWriter<'a> {
+    table: &'a Table,
+    cursor: Cursor<'a>,
+    dictionary: &'a Dictionary,
+    rules: ListRules,
+    scratch: Scratch,
+}
+
+impl TagWriter<'_> {
+    fn row(&mut self, id: TagId) -> RowId {
+        let row = self.cursor.find(Cell::of(id as i32), |row| Some(row.id()));
+        row.unwrap_or_else(|| Problem::damaged(format!("tag {id} has no row")).raise())
+    }
+
+    pub fn insert(&mut self, id: TagId, list: List) {
+        self.put(None, id, list);
+    }
+
+    pub fn update(&mut self, id: TagId, list: List) {
+        let row = self.row(id);
+        self.put(Some(row), id, list);
+    }
+
+    pub fn delete(&mut self, id: TagId) {
+        let row = self.row(id);
+        self.table.delete(row);
+    }
+
+    fn put(&mut self, old: Option<RowId>, id: TagId, List { mut entries, cut }: List) {
+        let tag_type = self.dictionary.tag_type;
+        let spare = List { entries: entries.split_off(self.rules.shown().min(entries.len())), cut };
+        self.scratch.run(|| {
+            let mut cells =
+                [Cell::of(id as i32), tag_type.cell(self.dictionary.value(id)), Cell::NULL, Cell::NULL, Cell::NULL];
+            if !entries.is_empty() {
+                cells[2] = tag_type.array(entries.iter().map(|entry| Some(self.dictionary.value(entry.tag))));
+                cells[3] = Cell::reals(entries.iter().map(|entry| entry.score));
+                cells[4] = Cell::of(pack::encode_list(&spare).as_slice());
+            }
+            self.table.put(old, &cells);
+        });
+    }
+}
