@@ -157,11 +157,11 @@ pub fn connect(database: Oid, settings: &[(&CStr, &CStr)]) {
 /// The databases that take connections, templates aside. It needs no connection to any of them.
 pub fn databases() -> Vec<Oid> {
     const BEING_DROPPED: i32 = -2;
-    let catalog = super::Relation::open(pg_sys::DatabaseRelationId, super::lock::Mode::Read);
     let mut databases = Vec::new();
     // SAFETY: the rows are those of pg_database, and each is read before the scan moves on.
     unsafe {
-        let scan = pg_sys::table_beginscan_catalog(catalog.raw, 0, null_mut());
+        let catalog = pg_sys::table_open(pg_sys::DatabaseRelationId, pg_sys::AccessShareLock as i32);
+        let scan = pg_sys::table_beginscan_catalog(catalog, 0, null_mut());
         while let Some(row) = pg_sys::heap_getnext(scan, pg_sys::ScanDirection::ForwardScanDirection).as_mut() {
             let row = &*pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_database>(row);
             if row.datallowconn && !row.datistemplate && row.datconnlimit != BEING_DROPPED {
@@ -169,6 +169,7 @@ pub fn databases() -> Vec<Oid> {
             }
         }
         pg_sys::heap_endscan(scan);
+        pg_sys::table_close(catalog, pg_sys::AccessShareLock as i32);
     }
     databases
 }

@@ -172,6 +172,6 @@ fn a_user_may_choose_threads_but_not_memory() {
     db.run("CREATE ROLE app; SET ROLE app; SET tagsim.max_threads = 1");
     assert_eq!(db.error("SET tagsim.max_memory = '1GB'").code().code(), "42501");
     db.run("RESET ROLE");
-    assert_eq!(db.error("SET tagsim.max_memory = '100kB'").code().code(), "22023");
+    assert_eq!(db.error("SET tagsim.max_memory = '-1'").code().code(), "22023");
     assert_eq!(db.error("SET tagsim.refresh_interval = '1s'").code().code(), "55P02");
 }

@@ -79,7 +79,7 @@ fn names_that_are_taken_or_impossible() {
         ("'nowhere.cosines', 'annotations', 'item', 'tag'", "nowhere"),
         ("'a.b.c.d', 'annotations', 'item', 'tag'", "a.b.c.d"),
     ];
-    assert_not_created("CREATE TABLE taken ()", &["42P07", "42809", "3F000", "42602", "22023"], &cases);
+    assert_not_created("CREATE TABLE taken ()", &["42P07", "42809", "3F000", "42601"], &cases);
 }
 
 #[test]

@@ -131,7 +131,10 @@ impl Walk {
             match tag {
                 NodeTag::T_Var => return self.variable(&*node.cast()),
                 NodeTag::T_Query => return self.query(node.cast(), &[0].into()),
-                NodeTag::T_SQLValueFunction => refuse("the current time or user"),
+                NodeTag::T_SQLValueFunction => refuse(
+                    &text::from_server(pg_sys::deparse_expression(node, std::ptr::null_mut(), false, false))
+                        .to_lowercase(),
+                ),
                 NodeTag::T_TableSampleClause => refuse("a table sample"),
                 // A cast through text is as harmless as `concat`.
                 NodeTag::T_CoerceViaIO => {}

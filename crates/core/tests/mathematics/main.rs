@@ -1,0 +1,13 @@
+//! The mathematics against answers worked out by brute force, with fixed seeds.
+
+mod brute_force;
+mod formats;
+mod histories;
+mod lists;
+mod papers;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2012), failure_persistence: None, ..Config::default() }
+}
