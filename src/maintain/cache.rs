@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use tagsim_core::{Counts, Model, TagId};
 
 use crate::compute::{Compute, memory_in_use};
+use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, process};
 use crate::source::Dictionary;
-use crate::space::{Options, SpaceId};
+use crate::space::{Options, Space, SpaceId};
 use crate::storage::{State, Storage};
 
 /// More rows of dot products than this are rarely read again.
@@ -55,6 +56,14 @@ pub fn forget(id: SpaceId) {
 /// How long it would take to fill the cache again.
 pub fn reload_time() -> Duration {
     CACHE.with_borrow(|cache| cache.values().map(|(_, loaded)| loaded.cost).sum())
+}
+
+/// The space as the caller's snapshot sees it, for a reader. It neither uses nor fills the cache.
+#[allow(dead_code)]
+pub fn read_model(space: &Space, compute: &Compute) -> Loaded {
+    let storage = Storage::open(space.id, Mode::Read);
+    let state = storage.state.read().or_raise();
+    load(&state, state.built_with.as_ref().unwrap_or(&space.options), &storage, compute)
 }
 
 fn load(state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {

@@ -6,7 +6,8 @@ mod cache;
 mod refresh;
 mod verify;
 
-pub use cache::{forget, reload_time};
+#[allow(unused_imports)]
+pub use cache::{Loaded, forget, read_model, reload_time};
 pub use refresh::Refreshed;
 pub use verify::verify;
 
