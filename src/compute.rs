@@ -19,7 +19,6 @@ use crate::settings;
 static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 const POLL: Duration = Duration::from_millis(20);
-const WATCHDOG: Duration = Duration::from_millis(100);
 
 pub fn memory_in_use() -> usize {
     ALLOCATOR.allocated()
@@ -62,10 +61,8 @@ pub struct Compute {
     pool: OnceCell<ThreadPool>,
     meter: Meter,
     progress: Option<Progress>,
-    /// Called now and then, to raise an error if the operation should give way.
-    watchdog: Option<Box<dyn Fn()>>,
+    steps: Cell<u64>,
     ticks: Cell<u32>,
-    polled: Cell<Instant>,
     phase: Cell<(Phase, Instant)>,
     spent: [Cell<Duration>; Phase::ALL.len()],
 }
@@ -83,9 +80,8 @@ impl Compute {
             pool: OnceCell::new(),
             meter,
             progress: None,
-            watchdog: None,
+            steps: Cell::new(0),
             ticks: Cell::new(0),
-            polled: Cell::new(Instant::now()),
             phase: Cell::new((Phase::Reading, Instant::now())),
             spent: Default::default(),
         }
@@ -94,10 +90,6 @@ impl Compute {
     /// Shows the work in `tagsim.progress`, under this name.
     pub fn shown_as(self, space: &str) -> Self {
         Self { progress: Progress::start(space), ..self }
-    }
-
-    pub fn watched_by(self, watchdog: impl Fn() + 'static) -> Self {
-        Self { watchdog: Some(Box::new(watchdog)), ..self }
     }
 
     pub fn memory_limit(&self) -> usize {
@@ -126,13 +118,20 @@ impl Compute {
         self.spent[phase as usize].get() + if current == phase { since.elapsed() } else { Duration::ZERO }
     }
 
-    /// Counts steps of a loop on the backend's thread, and now and then does what `poll` does.
+    /// Counts steps of a loop on the backend's thread towards the phase's progress, and ticks.
     #[inline]
     pub fn step(&self, steps: u32) {
-        let ticks = self.ticks.get().saturating_add(steps);
-        self.ticks.set(ticks);
-        if ticks >= 1024 {
-            self.meter.advance(self.ticks.take().into());
+        self.steps.update(|done| done + u64::from(steps));
+        self.tick(steps);
+    }
+
+    /// Counts small pieces of work, and after enough of them checks the memory and answers interrupts.
+    #[inline]
+    pub fn tick(&self, work: u32) {
+        self.ticks.update(|ticks| ticks.saturating_add(work));
+        if self.ticks.get() >= 1024 {
+            self.ticks.set(0);
+            self.meter.advance(self.steps.take());
             self.reserve(0);
             self.poll();
         }
@@ -141,10 +140,6 @@ impl Compute {
     fn poll(&self) {
         process::check_for_interrupts();
         self.show_progress();
-        if self.watchdog.is_some() && self.polled.get().elapsed() >= WATCHDOG {
-            self.polled.set(Instant::now());
-            self.watchdog.iter().for_each(|watchdog| watchdog());
-        }
     }
 
     fn show_progress(&self) {

@@ -1,6 +1,6 @@
--- The spaces that this command took something from, and whether a cascade took their definition.
--- Dropping a definition by name takes nothing else along, since `pg_restore --clean` goes on to name each part.
-SELECT space, bool_or(object_type = 'materialized view' AND NOT original)
+-- The spaces that this command took something from, and whether their definition went with something else.
+-- Dropping only a definition takes nothing else along, since `pg_restore --clean` goes on to name each part.
+SELECT space, bool_or(object_type = 'materialized view') AND (count(*) > 1 OR NOT bool_or(original))
 FROM pg_event_trigger_dropped_objects(),
   LATERAL (
     SELECT CASE

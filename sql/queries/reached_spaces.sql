@@ -3,20 +3,21 @@
 reached (class, object, redefines) AS (
   SELECT * FROM changed
   UNION
-  SELECT 'pg_class'::regclass::oid, next.relation, r.redefines
+  SELECT next.class, next.object, r.redefines
   FROM reached r,
     LATERAL (
-      SELECT w.ev_class
+      SELECT 'pg_class'::regclass::oid, w.ev_class
       FROM pg_depend d JOIN pg_rewrite w ON w.oid = d.objid
       WHERE d.refclassid = r.class AND d.refobjid = r.object AND d.classid = 'pg_rewrite'::regclass
       UNION ALL
-      SELECT d.objid
+      -- A type reaches its arrays and domains, and the tables with a column of it.
+      SELECT d.classid, d.objid
       FROM pg_depend d
       WHERE r.class = 'pg_type'::regclass AND d.refclassid = r.class AND d.refobjid = r.object
-        AND d.classid = 'pg_class'::regclass
+        AND d.classid IN ('pg_class'::regclass, 'pg_type'::regclass)
       UNION ALL
-      SELECT inhparent FROM pg_inherits WHERE r.class = 'pg_class'::regclass AND inhrelid = r.object
-    ) next (relation)
+      SELECT r.class, inhparent FROM pg_inherits WHERE r.class = 'pg_class'::regclass AND inhrelid = r.object
+    ) next (class, object)
 )
 SELECT space, bool_or(redefines)
 FROM (

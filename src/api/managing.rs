@@ -87,7 +87,10 @@ fn tell_unwatched(capture: &Inspection) {
 
 fn build_or_schedule(applier: &Applier, builds: bool) {
     if !builds {
-        return applier.space.is_tracked().then(|| capture::schedule_rebuild(&applier.space)).unwrap_or_default();
+        if applier.space.is_tracked() {
+            capture::schedule_rebuild(&applier.space);
+        }
+        return;
     }
     let compute = applier.compute();
     let notice = applier.build(&compute).into_notice(&applier.space.name(), &compute);
@@ -101,19 +104,18 @@ fn build_or_schedule(applier: &Applier, builds: bool) {
     }
 }
 
-/// Locks the space and sees to it that all later writes are noticed. Returns too whether earlier ones may not have been.
-fn lock_and_mend(space: &Space, always: bool) -> (Applier, bool) {
-    let mut applier = Applier::lock(space);
-    let was_ready = applier.space.ready;
-    if !was_ready {
+/// Locks the space, and marks it as ready if a restore has left it without data.
+fn lock_ready(space: &Space) -> Applier {
+    let applier = Applier::lock(space);
+    if !applier.space.ready {
         objects::define(&applier.space);
     }
-    let missed = (always || !applier.capture.is_sound()) && applier.capture.mend(&applier.space);
-    (applier, missed || !was_ready)
+    applier
 }
 
 fn rebuild(call: &Call) -> Cell<'static> {
-    let (applier, _) = lock_and_mend(&managed(call, c"tagsim.rebuild()"), true);
+    let mut applier = lock_ready(&managed(call, c"tagsim.rebuild()"));
+    applier.capture.mend(&applier.space);
     build_or_schedule(&applier, true);
     Cell::VOID
 }
@@ -131,12 +133,21 @@ fn refresh(call: &Call) -> Cell<'static> {
     let space = managed(call, c"tagsim.refresh()");
     let strategy: Strategy = choice("strategy", &call.required_string(1, "strategy"));
     require_tracked(&space);
-    let (applier, missed) = lock_and_mend(&space, false);
-    if missed {
+    let mut applier = lock_ready(&space);
+    let is_sound = applier.capture.is_sound();
+    if !is_sound || !applier.space.ready {
         Queue::open(space.id, Mode::Write).push(None);
     }
     let compute = applier.compute();
     let report = applier.refresh(strategy, true, &compute);
+    // Mending keeps writers out until the commit, so it comes last. Writes made during the build may have been missed.
+    if !is_sound {
+        applier.capture.mend(&applier.space);
+        capture::schedule_rebuild(&space);
+        Problem::notice(format!("mended the triggers of {}", space.name()))
+            .hint("The next refresh will rebuild once more.")
+            .tell();
+    }
 
     let milliseconds =
         |phases: &[Phase]| Cell::of(phases.iter().map(|&p| compute.time_in(p).as_secs_f64() * 1e3).sum::<f64>());
@@ -196,8 +207,8 @@ fn watch(call: &Call) -> Cell<'static> {
     let space = managed(call, c"tagsim.watch()");
     require_tracked(&space);
     let table = Relation::open(call.required::<Oid>(1, "base_table"), Mode::Read);
-    let (mut applier, missed) = lock_and_mend(&space, false);
-    if missed {
+    let mut applier = Applier::lock(&space);
+    if !applier.capture.is_sound() {
         capture::schedule_rebuild(&space);
     }
     applier.capture.declare(&space, table, &call.required_string(2, "item_column"));

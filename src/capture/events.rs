@@ -1,7 +1,7 @@
 //! The event trigger, for changes to a source that fire no row trigger, and for cleaning up after a drop.
 
 use super::{Inspection, schedule_rebuild, wake_worker};
-use crate::pg::{Call, Cell, role, sql, sql_functions, transaction};
+use crate::pg::{Call, Cell, lock, role, sql, sql_functions, transaction};
 use crate::space::{Space, SpaceId, objects};
 
 sql_functions!(follow_ddl);
@@ -44,11 +44,13 @@ fn after_change((id, redefined): (SpaceId, bool)) {
     if !space.ready || !space.is_tracked() {
         return;
     }
-    // Our trouble must not fail the user's command. The rebuild will meet it again, and show it.
+    // Our trouble must not fail or hold up the user's command. The rebuild will meet it again, and show it.
     let missed = transaction::attempt(|| {
-        let mut capture = Inspection::new(&space);
-        // A trigger that someone has just disabled stays so, until the rebuild.
-        capture.faulty.iter().any(|faulty| faulty.exists) || capture.mend(&space)
+        lock::briefly(|| {
+            let mut capture = Inspection::new(&space);
+            // A trigger that someone has just disabled stays so, until the rebuild.
+            capture.faulty.iter().any(|faulty| faulty.exists) || capture.mend(&space) || capture.reads_virtual_columns
+        })
     });
     if redefined || missed.unwrap_or(true) {
         schedule_rebuild(&space);

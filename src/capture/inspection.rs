@@ -24,7 +24,9 @@ pub struct Needed {
     pub number: usize,
     pub watch: Watch,
     pub is_stored: bool,
-    /// The tables that hold its rows. Each gets triggers of its own, so that partitions and children are alike.
+    /// The table and its descendants.
+    pub family: Vec<Oid>,
+    /// Those that hold rows. Each gets triggers of its own, so that partitions and children are alike.
     pub members: Vec<Oid>,
 }
 
@@ -38,12 +40,14 @@ pub struct FaultyTrigger {
 
 pub struct Inspection {
     pub(super) id: SpaceId,
-    /// All tables behind the source. They stay locked for reading.
+    /// All tables, indexes and views behind the source.
     pub relations: Vec<Oid>,
     pub(super) needed: Vec<Needed>,
     /// The numbers of stored watches that are not needed.
     pub(super) spare: Vec<usize>,
     pub(super) faulty: Vec<FaultyTrigger>,
+    /// The expression of such a column can be changed without a rewrite, which no event tells apart.
+    pub(super) reads_virtual_columns: bool,
     /// Why the source cannot be tracked, for a space that should be.
     pub refusal: Option<Problem>,
     /// While `Relation::generation` gives this, nothing here has changed.
@@ -70,7 +74,8 @@ impl Inspection {
         let refusal = reads.changes_by_itself.map(untrackable);
         let mut this = Self {
             id,
-            relations: vec![source.oid()],
+            relations: reads.views,
+            reads_virtual_columns: false,
             needed: vec![],
             spare: vec![],
             faulty: vec![],
@@ -82,6 +87,7 @@ impl Inspection {
             let table = Relation::open(table.into(), Mode::Read);
             let family = if read.with_descendants { table.with_descendants() } else { vec![table.oid()] };
             this.relations.extend(&family);
+            this.relations.extend(family.iter().flat_map(|&member| Relation::open(member, Mode::Read).indexes()));
             if !space.is_tracked() {
                 continue;
             }
@@ -94,15 +100,25 @@ impl Inspection {
             let traced = origins.iter().filter(|origin| origin.0 == table.oid()).map(|origin| origin.1);
             let automatic = traced.clone().all_equal_value().ok().filter(|_| traced.count() == read.uses);
             let declared = old.filter(|old| old.1.declared).and_then(|old| old.1.item);
+            let virtuals: Vec<i16> = table.columns().iter().filter(|c| c.is_virtual).map(|c| c.number).collect();
+            let reads_virtual =
+                virtuals.iter().any(|column| read.columns.contains(column) || read.columns.contains(&0));
+            this.reads_virtual_columns |= reads_virtual;
             let watch = Watch {
                 table: table.oid(),
                 with_descendants: read.with_descendants,
-                item: declared.or(automatic),
+                item: declared.or(automatic).filter(|item| !virtuals.contains(item)),
                 declared: declared.is_some(),
-                columns: read.columns,
+                columns: if reads_virtual { [0].into() } else { read.columns },
             };
-            let members = family.into_iter().filter(|&member| this.check_member(member, number)).collect();
-            this.needed.push(Needed { number, is_stored: old.is_some_and(|old| old.1 == watch), watch, members });
+            let members = family.iter().copied().filter(|&member| this.check_member(member, number)).collect();
+            this.needed.push(Needed {
+                number,
+                is_stored: old.is_some_and(|old| old.1 == watch),
+                watch,
+                family,
+                members,
+            });
             if !role::has_privileges_of(space.owner, table.owner()) {
                 let problem = Problem::new(
                     Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
@@ -179,7 +195,7 @@ impl Inspection {
 
     /// A guess at the source's rows, for showing progress.
     pub fn estimated_rows(&self) -> u64 {
-        let tables = self.relations.iter().map(|&table| Relation::open(table, Mode::Read));
+        let tables = self.relations.iter().filter_map(|&table| Relation::glance(table));
         tables.filter(|table| b"rm".contains(&table.kind())).map(|table| table.estimated_rows() as u64).sum()
     }
 }

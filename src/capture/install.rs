@@ -1,7 +1,7 @@
 //! Puts watches and triggers in place, and takes them away.
 
 use super::Inspection;
-use super::inspection::{TRIGGERS, trigger_name};
+use super::inspection::{FaultyTrigger, TRIGGERS, trigger_name};
 use crate::pg::lock::Mode;
 use crate::pg::text::quote_name;
 use crate::pg::{Cell, Code, Oid, OrRaise, Problem, Relation, Type, role, sql};
@@ -14,42 +14,49 @@ impl Inspection {
     ///
     /// Where it changes something, it keeps that table's writers out until the transaction ends.
     pub fn mend(&mut self, space: &Space) -> bool {
+        let mut missed = self.install(space);
+        *self = Self::new(space);
+        // A partition may have been attached while we waited for the locks, which now keep further ones out.
+        if !self.is_sound() {
+            missed |= self.install(space);
+            *self = Self::new(space);
+        }
+        missed
+    }
+
+    fn install(&mut self, space: &Space) -> bool {
         self.refusal.take().map_or(Ok(()), Err).or_raise();
         let id = self.id;
-        let mut missed = !self.spare.is_empty();
+        // Tables are locked before their watches, in the order of a writer, who must finish under the old watch.
+        let kept = self.needed.iter().flat_map(|needed| {
+            let names = (0..TRIGGERS.len()).map(|kind| trigger_name(id, needed.number, kind));
+            itertools::iproduct!(needed.members.iter().copied(), names)
+        });
+        let mut missed = drop_triggers(id, &kept.collect::<Vec<_>>()) || !self.spare.is_empty();
         let mut commands: String =
             self.spare.iter().map(|number| format!("DROP VIEW tagsim.{id}_watch{number};")).collect();
         for needed in self.needed.iter().filter(|needed| !needed.is_stored) {
-            // Open writers must finish under the old watch.
-            needed.members.iter().for_each(|&member| drop(Relation::open(member, Mode::Triggers)));
+            needed.family.iter().for_each(|&table| drop(Relation::open(table, Mode::Triggers)));
             commands += &format!("DROP VIEW IF EXISTS tagsim.{id}_watch{};", needed.number);
             commands +=
                 &needed.watch.create_command(id, needed.number, &Relation::open(needed.watch.table, Mode::Read));
             missed = true;
         }
-        for faulty in &self.faulty {
-            let table = Relation::open(faulty.table, Mode::Triggers);
-            missed |= faulty.exists || !table.has_no_pages();
-            commands += &format!(
-                include_str!("../../sql/space/trigger.sql"),
-                name = trigger_name(id, faulty.number, faulty.kind),
-                events = TRIGGERS[faulty.kind].1,
-                table = table.quoted(),
-                level = ["ROW", "STATEMENT"][faulty.kind],
-                id = id,
-                number = faulty.number,
-            );
+        for &FaultyTrigger { table, number, kind, exists } in &self.faulty {
+            let (table, name) = (Relation::open(table, Mode::Triggers), trigger_name(id, number, kind));
+            let (events, level) = (TRIGGERS[kind].1, ["ROW", "STATEMENT"][kind]);
+            missed |= exists || !table.has_no_pages();
+            ddl(&format!(
+                "CREATE OR REPLACE TRIGGER {name} AFTER {events} ON {} FOR EACH {level} EXECUTE FUNCTION tagsim.capture('{id}', '{number}')",
+                table.quoted()
+            ));
+            // So that logical replication fires it too.
+            table.enable_trigger_always(&name);
         }
         if !commands.is_empty() {
             ddl(&commands);
             objects::hand_over(space);
         }
-        let kept = self.needed.iter().flat_map(|needed| {
-            let names = (0..TRIGGERS.len()).map(|kind| trigger_name(id, needed.number, kind));
-            itertools::iproduct!(needed.members.iter().copied(), names)
-        });
-        missed |= drop_triggers(id, &kept.collect::<Vec<_>>());
-        *self = Self::new(space);
         missed
     }
 
@@ -75,9 +82,12 @@ impl Inspection {
                 .hint("Name the column that holds the item's key.")
                 .raise();
         }
+        if column.is_virtual {
+            Problem::unsupported("a trigger cannot read a virtual generated column")
+                .hint("Make the item's column STORED.")
+                .raise();
+        }
         (needed.watch.item, needed.watch.declared, needed.is_stored) = (Some(column.number), true, false);
-        // PostgreSQL alters no table that is still open.
-        drop(table);
         self.mend(space);
     }
 

@@ -68,8 +68,7 @@ impl Problem {
     }
 
     fn into_error_data(self, level: u32) -> ErrorData {
-        // pgrx reads PostgreSQL's messages as UTF-8, and leaves marks that other encodings cannot hold.
-        let convert = |text: &str| text::to_server(&text.replace(char::REPLACEMENT_CHARACTER, "?")).as_ptr().cast_mut();
+        let convert = |text: &str| text::to_server(text).as_ptr().cast_mut();
         ErrorData {
             elevel: level as i32,
             sqlerrcode: self.code as i32,
@@ -92,8 +91,10 @@ impl Problem {
             _ => payload.downcast_ref::<ErrorReportWithLevel>(),
         };
         if let Some(report) = report {
-            let (detail, hint) = (report.detail().map(String::from), report.hint().map(String::from));
-            return Self { code: report.sql_error_code(), message: report.message().into(), detail, hint };
+            // pgrx reads PostgreSQL's messages as UTF-8, and leaves marks that other encodings cannot hold.
+            let mend = |text: &str| text.replace(char::REPLACEMENT_CHARACTER, "?");
+            let (detail, hint) = (report.detail().map(mend), report.hint().map(mend));
+            return Self { code: report.sql_error_code(), message: mend(report.message()), detail, hint };
         }
         payload.downcast_ref::<Self>().cloned().unwrap_or_else(|| {
             let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());

@@ -25,6 +25,7 @@ pub mod text;
 pub mod transaction;
 mod trigger;
 mod value;
+pub mod watchdog;
 
 pub(crate) use call::sql_functions;
 pub use call::{Call, Rows};

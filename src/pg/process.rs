@@ -189,14 +189,6 @@ pub fn sleep(time: Duration) {
     }
 }
 
-pub fn postmaster_is_alive() -> bool {
-    unsafe extern "C-unwind" {
-        fn PostmasterIsAliveInternal() -> bool;
-    }
-    // SAFETY: the guard catches PostgreSQL's errors.
-    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| PostmasterIsAliveInternal()) }
-}
-
 /// Shows in pg_stat_activity what a worker is doing, or that it is idle.
 pub fn report_activity(activity: Option<&str>) {
     // SAFETY: the text is copied.

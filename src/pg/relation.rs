@@ -19,6 +19,8 @@ pub struct Column {
     pub type_oid: Oid,
     pub modifier: i32,
     pub collation: Oid,
+    /// It is generated when read, so a trigger sees it as null.
+    pub is_virtual: bool,
 }
 
 pub struct TriggerInfo {
@@ -187,6 +189,7 @@ impl Relation {
             type_oid: c.atttypid,
             modifier: c.atttypmod,
             collation: c.attcollation,
+            is_virtual: c.attgenerated as u8 == b'v',
         })
         .collect()
     }
@@ -200,6 +203,39 @@ impl Relation {
     pub fn column_name(table: Oid, number: i16) -> String {
         // SAFETY: a catalog lookup.
         unsafe { text::from_server(pg_sys::get_attname(table, number, false)) }
+    }
+
+    pub fn indexes(&self) -> Vec<Oid> {
+        if !self.class().relhasindex {
+            return Vec::new();
+        }
+        // SAFETY: the result is our own list of object ids.
+        unsafe { list_cells(pg_sys::RelationGetIndexList(self.raw)).iter().map(|cell| cell.oid_value).collect() }
+    }
+
+    /// Whether this is an index without expressions or a predicate.
+    pub(super) fn is_plain_index(&self) -> bool {
+        // SAFETY: an open index keeps its pg_index row, and any other relation has none.
+        unsafe {
+            let row = (*self.raw).rd_indextuple;
+            let is_null = |column: u32| pg_sys::heap_attisnull(row, column as i32, std::ptr::null_mut());
+            !row.is_null() && is_null(pg_sys::Anum_pg_index_indexprs) && is_null(pg_sys::Anum_pg_index_indpred)
+        }
+    }
+
+    /// What ALTER TABLE ... ENABLE ALWAYS TRIGGER does, but also while the table has deferred checks pending.
+    pub fn enable_trigger_always(&self, name: &str) {
+        let (name, always, mode) =
+            (text::to_server(name).as_ptr(), pg_sys::TRIGGER_FIRES_ALWAYS as _, Mode::Triggers as i32);
+        // SAFETY: the relation is open, and the lock is the one that the command takes.
+        unsafe {
+            pg_sys::LockRelationOid(self.oid(), mode);
+            #[cfg(any(feature = "pg14", feature = "pg15"))]
+            pg_sys::EnableDisableTrigger(self.raw, name, always, false, mode);
+            #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+            pg_sys::EnableDisableTrigger(self.raw, name, Oid::INVALID, always, false, false, mode);
+            pg_sys::CommandCounterIncrement();
+        }
     }
 
     pub fn triggers(&self) -> Vec<TriggerInfo> {

@@ -46,9 +46,7 @@ pub fn may_monitor(role: Oid) -> bool {
 
 pub fn may_select(relation: Oid) -> bool {
     // SAFETY: a catalog lookup.
-    unsafe {
-        pg_sys::pg_class_aclcheck(relation, current(), pg_sys::ACL_SELECT.into()) == pg_sys::AclResult::ACLCHECK_OK
-    }
+    unsafe { pg_sys::pg_class_aclcheck(relation, current(), pg_sys::ACL_SELECT as _) == pg_sys::AclResult::ACLCHECK_OK }
 }
 
 /// Runs `work` under the pinned settings and `more`.

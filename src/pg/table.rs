@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Datum, Oid, ScanDirection::ForwardScanDirection};
 
 use super::call::{column_types, row_datums};
 use super::lock::Mode;
-use super::{Cell, Problem, Relation, Scratch, list_cells};
+use super::{Cell, Problem, Relation, Scratch};
 
 pub struct Table {
     relation: Relation,
@@ -74,17 +74,18 @@ impl Table {
         }
         let mut table = Self { relation, types: found, indexes: null_mut() };
         if mode != Mode::Read {
-            // SAFETY: the state has `ri_NumIndices` entries.
-            unsafe {
-                table.indexes = pg_sys::CatalogOpenIndexes(table.relation.raw);
-                let state = &*table.indexes;
-                let mut indexes = (0..state.ri_NumIndices as usize).map(|i| &**state.ri_IndexRelationInfo.add(i));
-                if indexes.any(|index| !index.ii_Expressions.is_null() || !index.ii_Predicate.is_null()) {
-                    return Err(altered(&table.relation));
-                }
+            // Even opening such an index would run its owner's functions, with our user's rights.
+            if !table.indexes().all(|index| index.is_plain_index()) {
+                return Err(altered(&table.relation));
             }
+            // SAFETY: the relation is open.
+            table.indexes = unsafe { pg_sys::CatalogOpenIndexes(table.relation.raw) };
         }
         Ok(table)
+    }
+
+    fn indexes(&self) -> impl Iterator<Item = Relation> {
+        self.relation.indexes().into_iter().filter_map(|index| Relation::try_open(index, Mode::Read))
     }
 
     /// Visits rows in physical order for as long as `visit` returns true. What it allocates is freed after each.
@@ -132,12 +133,10 @@ impl Table {
         unsafe {
             let suits = |index: &Relation| {
                 let form = &*(*index.raw).rd_index;
-                let is_plain = pg_sys::RelationGetIndexPredicate(index.raw).is_null() && form.indisvalid;
+                let is_plain = index.is_plain_index() && form.indisvalid;
                 (*(*index.raw).rd_rel).relam == method && *form.indkey.values.as_ptr() == column as i16 + 1 && is_plain
             };
-            let indexes = list_cells(pg_sys::RelationGetIndexList(self.relation.raw)).iter();
-            let index = indexes.filter_map(|cell| Relation::try_open(cell.oid_value, Mode::Read)).find(suits);
-            let index = index.unwrap_or_else(|| altered(&self.relation).raise());
+            let index = self.indexes().find(suits).unwrap_or_else(|| altered(&self.relation).raise());
 
             let (family, input) = (*(*index.raw).rd_opfamily, *(*index.raw).rd_opcintype);
             let function = pg_sys::get_opcode(pg_sys::get_opfamily_member(family, input, input, strategy as i16));

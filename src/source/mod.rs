@@ -10,7 +10,7 @@ use tagsim_core::TagId;
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Type, Value, role, sql};
+use crate::pg::{Cell, Key, OrRaise, Type, Value, role, sql};
 use crate::space::{Space, column_type};
 
 /// The rows of one reading.
@@ -25,7 +25,8 @@ impl Source {
     /// Reads all items, or `only` those with these keys, as the space's owner and under the active snapshot.
     pub fn read(space: &Space, only: Option<&[Value]>, dictionary: &mut Dictionary, compute: &Compute) -> Self {
         let view = space.id.open("source", Mode::Read);
-        let (item_type, tags_type) = (column_type(&view, 0).or_raise().for_keys(), column_type(&view, 1).or_raise());
+        let item_type = column_type(&space.id.open("queue", Mode::Read), 0).or_raise();
+        let tags_type = column_type(&view, 1).or_raise();
         let (tag_type, holds_arrays) = (dictionary.tag_type, tags_type.element().is_some());
         let mut runs = Runs::new(item_type, compute.memory_limit());
         let mut frequencies = Vec::new();
@@ -35,7 +36,8 @@ impl Source {
             sql::query(&query, keys.as_slice(), |row| {
                 compute.step(1);
                 let Some(item) = item_type.key(row.cell(0)) else { return };
-                let mut add = |tag| {
+                let mut add = |tag: Key| {
+                    compute.tick(u32::from(holds_arrays) + (tag.bytes.len() + item.bytes.len()) as u32 / 256);
                     let id = dictionary.intern(tag) as usize;
                     if id >= frequencies.len() {
                         frequencies.resize(id + 1, 0_u32);

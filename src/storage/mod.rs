@@ -14,6 +14,7 @@ pub use state::{Failure, State, StateTable};
 pub use stats::{StatsReader, StatsTable};
 pub use tags::{StoredList, TagTable};
 
+use crate::pg::Problem;
 use crate::pg::lock::Mode;
 use crate::space::SpaceId;
 
@@ -31,13 +32,20 @@ pub struct Storage {
 
 impl Storage {
     pub fn open(id: SpaceId, mode: Mode) -> Self {
-        Self {
+        let storage = Self {
             state: StateTable::open(id, mode),
             tags: TagTable::open(id, mode),
             stats: StatsTable::open(id, mode),
             counts: CountTable::open(id, mode),
             items: ItemTable::open(id, mode),
             queue: Queue::open(id, mode),
+        };
+        // Keys pass from one to the other as bare values.
+        if storage.queue.item_type.oid != storage.items.item_type.oid {
+            Problem::damaged("the queue and the items have different types")
+                .hint("Undo the change, or drop the space and create it again.")
+                .raise();
         }
+        storage
     }
 }

@@ -11,19 +11,21 @@ use std::time::{Duration, Instant};
 
 use registry::{Entry, Registry};
 
-use crate::pg::{Oid, OrRaise, lock, process, transaction};
+use crate::pg::{Oid, OrRaise, process, transaction, watchdog};
 use crate::{maintain, settings};
 
 /// How long a busy worker keeps its slot while another database waits for one.
 const TURN: Duration = Duration::from_secs(5);
 /// How often a sleeping worker looks whether its database is wanted.
-const NAP: Duration = Duration::from_millis(250);
+const NAP: Duration = Duration::from_millis(100);
 const LONGEST_IDLE: Duration = Duration::from_secs(600);
 
-const SETTINGS: [(&std::ffi::CStr, &std::ffi::CStr); 4] = [
+const SETTINGS: &[(&std::ffi::CStr, &std::ffi::CStr)] = &[
     (c"default_transaction_isolation", c"read committed"),
     (c"default_transaction_read_only", c"off"),
     (c"lock_timeout", c"0"),
+    #[cfg(any(feature = "pg17", feature = "pg18"))]
+    (c"transaction_timeout", c"0"),
     // A batch that a crash loses gets its queue rows back with it.
     (c"synchronous_commit", c"off"),
 ];
@@ -72,7 +74,7 @@ pub fn trouble() -> Option<&'static str> {
 pub fn main(epoch: u64) {
     let Some(registry) = Registry::attach() else { return };
     if registry.needs_sweep(epoch) {
-        process::connect(Oid::INVALID, &SETTINGS);
+        process::connect(Oid::INVALID, SETTINGS);
         transaction::standalone(process::databases).or_raise().into_iter().for_each(|database| registry.wake(database));
         process::exit(registry.ask_for_all().into());
     }
@@ -84,8 +86,9 @@ pub fn main(epoch: u64) {
             entry.release(connected);
         }
     });
-    process::connect(entry.database(), &SETTINGS);
+    process::connect(entry.database(), SETTINGS);
     CLAIM.set(Some((entry, true)));
+    watchdog::start();
 
     let has_work = work(registry, entry);
     CLAIM.set(None);
@@ -113,7 +116,7 @@ fn work(registry: &Registry, entry: &Entry) -> bool {
             return has_work;
         }
         loop {
-            if lock::database_is_wanted() {
+            if watchdog::database_is_wanted() {
                 return has_work;
             }
             let left = settings::refresh_interval().saturating_sub(round.elapsed());

@@ -6,8 +6,8 @@ use tagsim_core::Strategy;
 
 use crate::capture::schedule_rebuild;
 use crate::maintain::Applier;
-use crate::pg::lock::{self, Mode};
-use crate::pg::{Code, Oid, Problem, process, role, sql, transaction};
+use crate::pg::lock::{self, Mode, briefly};
+use crate::pg::{Code, OrRaise, Problem, process, role, sql, transaction, watchdog};
 use crate::settings;
 use crate::space::{Maintenance, Space, SpaceId};
 use crate::storage::{Failure, Queue, State, StateTable};
@@ -36,14 +36,13 @@ pub fn database() -> Outcome {
     ids.into_iter().map(space).fold(least, Outcome::max)
 }
 
-/// Gives up on a lock long before a deadlock could be detected, so that no user's command is ever the victim.
-fn briefly<T>(work: impl FnOnce() -> T) -> T {
-    role::with_settings(&[(c"lock_timeout", c"100ms")], work)
-}
-
 fn space(id: SpaceId) -> Outcome {
-    transaction::standalone(|| apply(id)).unwrap_or_else(|problem| {
-        if problem.code != Code::ERRCODE_LOCK_NOT_AVAILABLE {
+    if watchdog::database_is_wanted() {
+        return Outcome::Waiting;
+    }
+    let (outcome, gave_way) = (transaction::standalone(|| apply(id)), watchdog::disarm());
+    outcome.unwrap_or_else(|problem| {
+        if !gave_way && problem.code != Code::ERRCODE_LOCK_NOT_AVAILABLE {
             // If this fails as well, the next round meets the problem again.
             drop(transaction::standalone(|| briefly(|| record(id, problem))));
         }
@@ -61,7 +60,7 @@ fn apply(id: SpaceId) -> Outcome {
     let (state, backlog) = transaction::with_latest_snapshot(|| {
         (StateTable::open(id, Mode::Read).read(), Queue::open(id, Mode::Read).backlog())
     });
-    let state = state.unwrap_or_else(|problem| problem.raise());
+    let state = state.or_raise();
     if state.failure.as_ref().is_some_and(|failure| transaction::now() < retry_at(failure)) {
         return Outcome::Waiting;
     }
@@ -77,22 +76,13 @@ fn apply(id: SpaceId) -> Outcome {
         state.last_rebuild.is_none_or(|last| transaction::now() - last >= REBUILD_SPACING * state.rebuild_took);
     if backlog.keys > 0 || (needs_rebuild && may_rebuild) || state.failure.is_some() {
         process::report_activity(Some(&format!("refreshing {}", applier.space.name())));
-        let locked = applier.locked.clone();
-        applier.refresh(Strategy::Auto, may_rebuild, &applier.compute().watched_by(move || give_way(&locked)));
+        // The application's writes would queue up behind anyone who waits for our locks, so the batch gives way.
+        watchdog::arm(applier.locked.clone());
+        role::run_as(applier.space.owner, || applier.refresh(Strategy::Auto, may_rebuild, &applier.compute()));
     } else if !needs_rebuild {
         return Outcome::Idle;
     }
     if needs_rebuild && !may_rebuild { Outcome::Waiting } else { Outcome::Worked }
-}
-
-/// Abandons the batch for anyone who waits on our locks, since the application's writes would queue up behind them.
-fn give_way(locked: &[Oid]) {
-    if !process::postmaster_is_alive() {
-        process::exit(1);
-    }
-    if lock::database_is_wanted() || lock::is_awaited(locked) {
-        Problem::new(Code::ERRCODE_LOCK_NOT_AVAILABLE, "the worker gives way to another command").raise();
-    }
 }
 
 /// Each failure in a row doubles the wait.

@@ -12,6 +12,7 @@ mod histories;
 mod key_types;
 mod maintenance;
 mod management;
+mod neighbours;
 mod papers;
 mod readers;
 mod refresh;

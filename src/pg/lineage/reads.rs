@@ -29,6 +29,7 @@ pub struct TableRead {
 pub struct Reads {
     /// Every relation that is not a view, by object id. Each is locked for reading.
     pub tables: BTreeMap<u32, TableRead>,
+    pub views: Vec<Oid>,
     /// Something whose result can change without a write to those tables.
     pub changes_by_itself: Option<String>,
 }
@@ -64,6 +65,7 @@ impl Walk {
             }
             return;
         };
+        self.reads.views.push(relation.oid());
         let outer = std::mem::replace(&mut self.view, relation.oid());
         // SAFETY: the query is our own copy of a stored one.
         unsafe { self.query(query, needed) };

@@ -27,7 +27,7 @@ impl WithSimd for Sweep<'_> {
         let (blocks, vectors) = (self.blocks, self.collector.vectors);
         let longest = |slots: &[Slot]| u128::from(vectors.norm(slots[0]));
         let too_long_for =
-            |bits: u32| blocks.partition_point(|b| longest(self.leaders) * longest(b.slots) >> (2 * bits) > 0);
+            |bits: u32| blocks.partition_point(|b| longest(self.leaders) * longest(b.slots) >= 1 << (2 * bits));
         let (wide, medium) = (too_long_for(32), too_long_for(16));
         // Each width takes as many leaders at a time as fill eight AVX2 registers.
         self.stream::<u64, 32>(&blocks[..wide])?;
