@@ -18,6 +18,10 @@ BEGIN
 
       CREATE FUNCTION tagsim.similarity(space regclass, a %1$s, b %1$s, measure text DEFAULT 'cosine') RETURNS real
       LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_similarity';
+
+      CREATE FUNCTION tagsim.similar_items(space regclass, item %1$s, n integer DEFAULT 10)
+      RETURNS TABLE (item %1$s, score real)
+      LANGUAGE c STABLE COST 10000 ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items';
     $$, form);
   END LOOP;
 END

@@ -1,7 +1,9 @@
 //! The SQL functions, which `sql/install` declares. They check their arguments and hand on.
 
+mod item_access;
 mod managing;
 mod reader;
 mod similar;
+mod similar_items;
 mod status;
 mod text;

@@ -2,9 +2,8 @@
 
 use crate::capture::Inspection;
 use crate::maintain::Applier;
-use crate::pg::lineage::{self, Output};
 use crate::pg::lock::Mode;
-use crate::pg::{Call, Cell, Oid, OrRaise, Problem, Relation, role, sql_functions, transaction};
+use crate::pg::{Call, Cell, Oid, OrRaise, Problem, role, sql_functions, transaction};
 use crate::space::{Maintenance, Space, SpaceId};
 use crate::storage::{Backlog, Queue, State, StateTable, TABLES};
 use crate::{progress, worker};
@@ -49,11 +48,9 @@ impl Status {
 
 /// The source, and the names of its item and tag columns.
 fn source(space: &Space) -> Option<[Cell<'static>; 3]> {
-    let view = Relation::glance(space.id.find("source"))?;
-    let source = lineage::sources(&view).first()?.0;
-    let [(_, Output::Column(item)), (_, Output::Column(tag))] = lineage::outputs(&view)[..] else { return None };
-    let name = |column| Cell::text(&Relation::column_name(source, column));
-    Some([Cell::of(source), name(item), name(tag)])
+    let (source, columns) = space.source()?;
+    let [item, tag] = columns.map(|name| Cell::text(&name));
+    Some([Cell::of(source), item, tag])
 }
 
 fn space_rows(call: &Call) -> Cell<'static> {

@@ -14,6 +14,7 @@ mod error;
 pub mod lineage;
 pub mod lock;
 mod memory;
+pub mod plan;
 pub mod process;
 mod relation;
 pub mod role;

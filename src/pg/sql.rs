@@ -39,19 +39,9 @@ struct Receiver<'a> {
     visit: &'a mut dyn FnMut(Row) -> bool,
 }
 
-fn execute(sql: &str, parameters: &[Cell], read_only: bool, visit: &mut dyn FnMut(Row) -> bool) {
-    let methods = pg_sys::DestReceiver {
-        receiveSlot: Some(receive),
-        rStartup: Some(start),
-        rShutdown: Some(end),
-        rDestroy: Some(end),
-        // SPI expects a table of rows for its own kind, and reports DestNone as a utility command.
-        mydest: pg_sys::CommandDest::DestTuplestore,
-    };
-    let mut receiver = Receiver { methods, types: Vec::new(), scratch: Scratch::new(), visit };
-    // SAFETY: the list has room for each parameter, and the receiver outlives the connection.
+pub(super) fn parameter_list(parameters: &[Cell]) -> pg_sys::ParamListInfo {
+    // SAFETY: the list has room for each parameter.
     unsafe {
-        pg_sys::SPI_connect();
         let list = pg_sys::makeParamList(parameters.len() as c_int);
         for (parameter, cell) in (*list).params.as_mut_slice(parameters.len()).iter_mut().zip(parameters) {
             let (value, isnull) = cell.datum_for(cell.type_oid);
@@ -62,8 +52,25 @@ fn execute(sql: &str, parameters: &[Cell], read_only: bool, visit: &mut dyn FnMu
                 ptype: cell.type_oid,
             };
         }
+        list
+    }
+}
+
+fn execute(sql: &str, parameters: &[Cell], read_only: bool, visit: &mut dyn FnMut(Row) -> bool) {
+    let methods = pg_sys::DestReceiver {
+        receiveSlot: Some(receive),
+        rStartup: Some(start),
+        rShutdown: Some(end),
+        rDestroy: Some(end),
+        // SPI expects a table of rows for its own kind, and reports DestNone as a utility command.
+        mydest: pg_sys::CommandDest::DestTuplestore,
+    };
+    let mut receiver = Receiver { methods, types: Vec::new(), scratch: Scratch::new(), visit };
+    // SAFETY: the receiver outlives the connection.
+    unsafe {
+        pg_sys::SPI_connect();
         let options = pg_sys::SPIExecuteOptions {
-            params: list,
+            params: parameter_list(parameters),
             read_only,
             dest: (&raw mut receiver).cast(),
             ..Default::default()

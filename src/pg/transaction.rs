@@ -40,6 +40,11 @@ pub fn keeps_one_snapshot() -> bool {
     unsafe { pg_sys::XactIsoLevel >= pg_sys::XACT_REPEATABLE_READ as i32 }
 }
 
+pub fn is_serializable() -> bool {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
+}
+
 /// Raises the usual error on a standby or in a read-only transaction.
 pub fn require_writable(function: &std::ffi::CStr) {
     // SAFETY: the name ends with a zero.

@@ -27,30 +27,42 @@ impl Source {
         let view = space.id.open("source", Mode::Read);
         let item_type = column_type(&space.id.open("queue", Mode::Read), 0).or_raise();
         let tags_type = column_type(&view, 1).or_raise();
+        role::run_as(space.owner, || {
+            let (query, keys) = select(&view.quoted(), &item_type, only);
+            Self::query(space, &query, keys.as_slice(), (item_type, tags_type), dictionary, compute)
+        })
+    }
+
+    /// Reads the rows of a query for an item and its tag or tags, as the current user.
+    pub fn query(
+        space: &Space,
+        query: &str,
+        parameters: &[Cell],
+        (item_type, tags_type): (Type, Type),
+        dictionary: &mut Dictionary,
+        compute: &Compute,
+    ) -> Self {
         let (tag_type, holds_arrays) = (dictionary.tag_type, tags_type.element().is_some());
         let mut runs = Runs::new(item_type, compute.memory_limit());
         let mut frequencies = Vec::new();
 
-        role::run_as(space.owner, || {
-            let (query, keys) = select(&view.quoted(), &item_type, only);
-            sql::query(&query, keys.as_slice(), |row| {
-                compute.step(1);
-                let Some(item) = item_type.key(row.cell(0)) else { return };
-                let mut add = |tag: Key| {
-                    compute.tick(u32::from(holds_arrays) + (tag.bytes.len() + item.bytes.len()) as u32 / 256);
-                    let id = dictionary.intern(tag) as usize;
-                    if id >= frequencies.len() {
-                        frequencies.resize(id + 1, 0_u32);
-                    }
-                    frequencies[id] = frequencies[id].saturating_add(1);
-                    runs.push(item, id as TagId);
-                };
-                if holds_arrays {
-                    tag_type.elements(row.cell(1)).for_each(add);
-                } else if let Some(tag) = tag_type.key(row.cell(1)) {
-                    add(tag);
+        sql::query(query, parameters, |row| {
+            compute.step(1);
+            let Some(item) = item_type.key(row.cell(0)) else { return };
+            let mut add = |tag: Key| {
+                compute.tick(u32::from(holds_arrays) + (tag.bytes.len() + item.bytes.len()) as u32 / 256);
+                let id = dictionary.intern(tag) as usize;
+                if id >= frequencies.len() {
+                    frequencies.resize(id + 1, 0_u32);
                 }
-            });
+                frequencies[id] = frequencies[id].saturating_add(1);
+                runs.push(item, id as TagId);
+            };
+            if holds_arrays {
+                tag_type.elements(row.cell(1)).for_each(add);
+            } else if let Some(tag) = tag_type.key(row.cell(1)) {
+                add(tag);
+            }
         });
         Self { runs, frequencies, max_tags: space.options.max_tags_per_item as usize }
     }

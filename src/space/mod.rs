@@ -133,6 +133,14 @@ impl Space {
         crate::pg::text::quote_qualified(namespace, &name)
     }
 
+    /// The source, and the names of its item and tag columns.
+    pub fn source(&self) -> Option<(Oid, [String; 2])> {
+        let view = Relation::glance(self.id.find("source"))?;
+        let source = lineage::sources(&view).first()?.0;
+        let [(_, Output::Column(item)), (_, Output::Column(tag))] = lineage::outputs(&view)[..] else { return None };
+        Some((source, [item, tag].map(|column| Relation::column_name(source, column))))
+    }
+
     pub fn is_tracked(&self) -> bool {
         self.options.maintenance != Maintenance::None
     }

@@ -2,11 +2,13 @@
 //!
 //! A row covers the keys up to its `up_to`. That is an array of one key, or `{NULL}`, which sorts after all keys.
 
+use std::cell::LazyCell;
 use std::iter::Peekable;
 use std::vec;
 
-use tagsim_core::pack;
+use tagsim_core::{TagId, pack};
 
+use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, Cursor, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
 use crate::source::{Item, TagSet};
@@ -20,6 +22,10 @@ const BOUND_BYTES: usize = 2000;
 pub struct ItemTable {
     table: Table,
     pub item_type: Type,
+}
+
+fn misaligned() -> ! {
+    Problem::damaged("items and their tags do not line up").raise()
 }
 
 impl ItemTable {
@@ -46,7 +52,7 @@ impl ItemTable {
         };
         pack::decode_items(row.cell(2).bytes().unwrap_or_default(), tag_ids, fill).or_raise();
         if sets != items.len() {
-            Problem::damaged("items and their tags do not line up").raise();
+            misaligned();
         }
         items
     }
@@ -58,6 +64,28 @@ impl ItemTable {
             scratch.run(|| self.decode(&row, tag_ids)).into_iter().for_each(&mut visit);
             None::<()>
         });
+    }
+
+    /// Visits all items' tags, in no order. Keys take longer to unpack, so `visit` calls for those that it wants.
+    #[inline]
+    pub fn scan_tags(&self, tag_ids: usize, compute: &Compute, mut visit: impl FnMut(&[TagId], &dyn Fn() -> Value)) {
+        self.table.scan(|row| {
+            compute.step(16);
+            let (keys, mut place) = (LazyCell::new(|| self.item_type.elements(row.cell(1)).collect::<Vec<_>>()), 0);
+            let each = |tags: &[TagId]| {
+                visit(tags, &|| self.item_type.own(*keys.get(place).unwrap_or_else(|| misaligned())));
+                place += 1;
+            };
+            pack::decode_items(row.cell(2).bytes().unwrap_or_default(), tag_ids, each).or_raise();
+        });
+    }
+
+    /// No tags for an item that is unknown or was skipped.
+    pub fn tags_of(&self, key: &Value, tag_ids: usize) -> TagSet {
+        let from = self.item_type.array([Some(key)]);
+        let items = self.table.ordered_by(0).find(from, |row| Some(self.decode(&row, tag_ids)));
+        let item = items.into_iter().flatten().find(|item| self.item_type.compare(&item.key, key).is_eq());
+        item.map(|item| item.tags).unwrap_or_default()
     }
 
     pub fn writer(&self) -> ItemWriter<'_> {

@@ -55,9 +55,18 @@ impl TagTable {
             StoredList { shown: shown.zip(scores).collect(), spare }
         };
         self.table.hashed_by(1).find(self.tag_type.cell(value), |row| {
-            let is_it = self.tag_type.equal(value, self.tag_type.key(row.cell(1))?);
-            is_it.then(|| (tag_id(&row), if with_list { list(&row) } else { StoredList::default() }))
+            self.holds(&row, value).then(|| (tag_id(&row), if with_list { list(&row) } else { StoredList::default() }))
         })
+    }
+
+    /// Looks ids up by value.
+    pub fn ids(&self) -> impl FnMut(&Value) -> Option<TagId> {
+        let mut cursor = self.table.hashed_by(1);
+        move |value| cursor.find(self.tag_type.cell(value), |row| self.holds(&row, value).then(|| tag_id(&row)))
+    }
+
+    fn holds(&self, row: &Row, value: &Value) -> bool {
+        self.tag_type.key(row.cell(1)).is_some_and(|key| self.tag_type.equal(value, key))
     }
 
     /// Looks values up by id.
