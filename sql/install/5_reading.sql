@@ -19,11 +19,28 @@ BEGIN
       CREATE FUNCTION tagsim.similarity(space regclass, a %1$s, b %1$s, measure text DEFAULT 'cosine') RETURNS real
       LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_similarity';
 
+      CREATE FUNCTION tagsim.related_tags(space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine')
+      RETURNS TABLE (tag %1$s, score real, shared_items bigint)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_related_tags';
+
+      CREATE FUNCTION tagsim.suggest_tags(space regclass, tags %1$s[], n integer DEFAULT 10)
+      RETURNS TABLE (tag %1$s, score real)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
+
+      CREATE FUNCTION tagsim.neighbourhood_dot(space regclass, tag %1$s, n integer DEFAULT 6, depth integer DEFAULT 2)
+      RETURNS text
+      LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_neighbourhood_dot';
+
       CREATE FUNCTION tagsim.similar_items(space regclass, item %1$s, n integer DEFAULT 10)
       RETURNS TABLE (item %1$s, score real)
-      LANGUAGE c STABLE COST 10000 ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items';
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items';
     $$, form);
   END LOOP;
 END
 $forms$;
+
+-- An untyped '{a,b}', which is how some drivers bind a list, fits all three array forms. This one takes it.
+CREATE FUNCTION tagsim.suggest_tags(space regclass, tags text, n integer DEFAULT 10)
+RETURNS TABLE (tag text, score real)
+LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
 

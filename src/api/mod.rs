@@ -2,7 +2,9 @@
 
 mod item_access;
 mod managing;
+mod picture;
 mod reader;
+mod related;
 mod similar;
 mod similar_items;
 mod status;

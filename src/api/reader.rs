@@ -2,11 +2,12 @@
 
 use std::cell::OnceCell;
 
+use itertools::Itertools;
 use tagsim_core::TagId;
 use tagsim_core::pack::TagStats;
 
 use crate::pg::lock::Mode;
-use crate::pg::{Call, Cell, Key, OrRaise, Problem, Rows, Scratch, Type, Value};
+use crate::pg::{Call, Cell, Key, OrRaise, Problem, Rows, Scratch, Type, Value, types};
 use crate::space::{Maintenance, Options, Space};
 use crate::storage::{CountReader, CountTable, State, StateTable, StatsReader, StatsTable, TagTable};
 
@@ -22,7 +23,7 @@ pub struct Reader {
 /// Tells which tags are in the vocabulary, and their stats.
 pub struct Vocabulary<'a> {
     stats: StatsReader<'a>,
-    min_count: u32,
+    pub min_count: u32,
 }
 
 impl Vocabulary<'_> {
@@ -82,19 +83,50 @@ impl Reader {
         Some(self.tags.find(&self.tag_value(argument)?, false)?.0)
     }
 
+    /// The known tags of an array, or of a text that spells one: each once, in their type's order.
+    pub fn tag_ids(&self, argument: Cell) -> Vec<TagId> {
+        let (mut form, tag_type) = (Type::plain(argument.type_oid()), self.tags.tag_type);
+        let parsed = (form.oid == types::TEXT).then(|| parse_array(argument)).flatten();
+        if form.oid == types::TEXT {
+            form = Type::plain(types::TEXT_ARRAY);
+        }
+        let element = form.element().expect("a form takes an array");
+        let array = parsed.as_ref().map_or(argument, |array| form.cell(array));
+        let mut tags: Vec<Value> = element.elements(array).filter_map(|key| tag_type.convert(&element, key)).collect();
+        tags.sort_unstable_by(|a, b| tag_type.compare(a, b));
+        tags.iter().filter_map(self.tags.ids()).dedup().collect()
+    }
+
     /// The `n` tags with the highest scores. Ties go to the lower tag.
-    pub fn best<S: PartialOrd + Copy>(&self, mut scored: Vec<(TagId, S)>, n: usize) -> Vec<(Value, S)> {
+    pub fn best<S: PartialOrd + Copy>(&self, scored: Vec<(TagId, S)>, n: usize) -> Vec<(Value, S)> {
+        let best = self.best_with(scored.into_iter().map(|(tag, score)| (tag, score, ())).collect(), n);
+        best.into_iter().map(|(tag, score, ())| (tag, score)).collect()
+    }
+
+    /// The same, for tags that come with something more.
+    pub fn best_with<S: PartialOrd + Copy, T>(&self, mut scored: Vec<(TagId, S, T)>, n: usize) -> Vec<(Value, S, T)> {
         let falling = |a: &S, b: &S| b.partial_cmp(a).expect("a score is a number");
         if (1..scored.len()).contains(&n) {
             let least = scored.select_nth_unstable_by(n - 1, |a, b| falling(&a.1, &b.1)).1.1;
-            scored.retain(|(_, score)| *score >= least);
+            scored.retain(|candidate| candidate.1 >= least);
         }
         let mut value = self.tags.values();
-        let mut best: Vec<_> = scored.into_iter().filter(|_| n > 0).map(|(tag, score)| (value(tag), score)).collect();
+        let named = scored.into_iter().filter(|_| n > 0).map(|(tag, score, more)| (value(tag), score, more));
+        let mut best: Vec<_> = named.collect();
         best.sort_unstable_by(|a, b| falling(&a.1, &b.1).then_with(|| self.tags.tag_type.compare(&a.0, &b.0)));
         best.truncate(n);
         best
     }
+}
+
+fn parse_array(literal: Cell) -> Option<Value> {
+    if !matches!(literal.bytes()?.trim_ascii_start(), [b'{' | b'[', ..]) {
+        Problem::invalid(format!("tags is \"{}\", which is not an array", literal.string()?))
+            .hint("Give the tags as ARRAY['a', 'b'] or as '{a,b}'.")
+            .raise();
+    }
+    let text = Type::plain(types::TEXT);
+    Type::plain(types::TEXT_ARRAY).convert(&text, text.key(literal)?)
 }
 
 /// A result whose first column is a tag or an item, in the type of the function's form.

@@ -44,8 +44,8 @@ pub use value::{Key, Type, Value};
 /// The object ids of the built-in types that tagsim names.
 pub mod types {
     pub use pgrx::pg_sys::{
-        BYTEAOID as BYTEA, FLOAT4ARRAYOID as REAL_ARRAY, INT4OID as INTEGER, INT8OID as BIGINT, TEXTOID as TEXT,
-        TIMESTAMPTZOID as TIMESTAMPTZ,
+        BYTEAOID as BYTEA, FLOAT4ARRAYOID as REAL_ARRAY, INT4OID as INTEGER, INT8OID as BIGINT,
+        TEXTARRAYOID as TEXT_ARRAY, TEXTOID as TEXT, TIMESTAMPTZOID as TIMESTAMPTZ,
     };
 }
 

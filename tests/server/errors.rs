@@ -100,7 +100,15 @@ const MANAGING: [&str; 6] = [
     r#"alter_space($, '{"top_k": 3}')"#,
     "watch($, 'annotations', 'item')",
 ];
-const READING: [&str; 3] = ["similar_tags($, 't1')", "similarity($, 't1', 't2')", "cooccurrence($)"];
+const READING: [&str; 7] = [
+    "related_tags($, 't1')",
+    "suggest_tags($, '{t1,t2}')",
+    "similar_items($, 1)",
+    "neighbourhood_dot($, 't1')",
+    "similar_tags($, 't1')",
+    "similarity($, 't1', 't2')",
+    "cooccurrence($)",
+];
 
 fn call(function: &str, space: &str) -> String {
     format!("SELECT * FROM tagsim.{}", function.replace('$', &format!("'{space}'")))
@@ -151,6 +159,11 @@ fn bad_arguments_for_an_existing_space() {
         ("refresh($, 'quickly')", "22023", "quickly"),
         ("similar_tags($, 't1', -4)", "22023", "-4"),
         ("similar_tags($, 't1', measure => 'euclid')", "22023", "euclid"),
+        ("related_tags($, 't1', measure => 'dice')", "22023", "dice"),
+        ("related_tags($, 't1', -4)", "22023", "-4"),
+        ("suggest_tags($, '{t1}', -4)", "22023", "-4"),
+        ("similar_items($, 1, -4)", "22023", "-4"),
+        ("neighbourhood_dot($, 't1', depth => -2)", "22023", "-2"),
         ("similarity($, 't1', 't2', 'euclid')", "22023", "euclid"),
         (r#"alter_space($, '{"top_k": -7}')"#, "22023", "-7"),
         (r#"alter_space($, '{"top_k": "many"}')"#, "22023", "many"),

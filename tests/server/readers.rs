@@ -118,6 +118,10 @@ fn readers_write_nothing_and_keep_to_the_snapshot() {
                  SELECT * FROM tagsim.similar_tags('cosines', 't1', 3);
                  SELECT * FROM tagsim.similar_tags('cosines', 't1', NULL);
                  SELECT tagsim.similarity('cosines', 't1', 't2');
+                 SELECT * FROM tagsim.related_tags('cosines', 't1');
+                 SELECT * FROM tagsim.suggest_tags('cosines', '{t1,t2}');
+                 SELECT * FROM tagsim.similar_items('cosines', 50);
+                 SELECT tagsim.neighbourhood_dot('cosines', 't1');
                  SELECT * FROM tagsim.cooccurrence('cosines') ORDER BY 1, 2;
                  SELECT * FROM tagsim.verify('cosines');
                  SELECT tags, items FROM tagsim.spaces";

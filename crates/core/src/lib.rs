@@ -5,6 +5,7 @@
 //!
 //! Parallel work runs on the caller's rayon pool.
 
+mod association;
 mod change;
 mod clean;
 mod count;
@@ -17,6 +18,7 @@ pub mod pack;
 mod row;
 mod scoring;
 
+pub use association::Association;
 pub use change::Change;
 pub use clean::clean_tag;
 pub use count::{Counts, Incidence};
