@@ -26,7 +26,9 @@ impl Status {
         let (backlog, capture) = (Queue::open(space.id, Mode::Read).backlog(), Inspection::new(space));
         let error = state.failure.as_ref().map(|failure| failure.message.clone());
         Self {
-            needs_rebuild: !space.ready || !capture.is_sound() || Applier::needs_rebuild(space, &state, &backlog),
+            needs_rebuild: !(space.ready || space.id.is_mirror())
+                || !capture.is_sound()
+                || Applier::needs_rebuild(space, &state, &backlog),
             error: error.or(capture.refusal.as_ref().map(Problem::to_string)),
             unwatched: capture.unwatched(),
             bytes: TABLES.iter().map(|table| space.id.open(table, Mode::Read).total_bytes()).sum(),

@@ -1,6 +1,6 @@
 //! The trigger on base tables. It appends the changed item's key to the queue, and does nothing else.
 //!
-//! It must never fail or hold up the write. If the space is gone or broken, it does nothing.
+//! It must never fail or hold up the write. If the space is gone, broken or a mirror, it does nothing.
 
 use std::cell::RefCell;
 
@@ -54,7 +54,7 @@ impl Route {
             [id, number] => SpaceId::parse(id).zip(number.parse().ok()),
             _ => None,
         });
-        let queue = Relation::try_open(id.find("queue"), Mode::Write)?;
+        let queue = Relation::try_open(id.find("queue"), Mode::Write).filter(|_| !id.is_mirror())?;
         let item_type = column_type(&queue, 0).ok()?;
         let table = Relation::open(trigger.table(), Mode::Read);
         let watch = Watch::read(id, number);

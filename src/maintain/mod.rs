@@ -32,6 +32,12 @@ impl Applier {
     /// The source comes first so that no applier holds the space while it waits for a transaction that has truncated
     /// the source and may refresh next.
     pub fn lock(space: &Space) -> Self {
+        if space.id.is_mirror() {
+            let message = format!("space {} is written by a subscription", space.name());
+            Problem::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+                .hint("Manage it on the publisher, or drop the subscription first.")
+                .raise();
+        }
         let mut capture = Inspection::new(space);
         let mut locked = capture.relations.clone();
         locked.extend(TABLES.map(|table| space.id.open(table, Mode::Read).oid()));

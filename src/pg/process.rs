@@ -83,8 +83,12 @@ pub fn on_exit(action: fn()) {
 
 /// Ends a worker. The postmaster starts it again, in the same slot, unless the code is 0.
 pub fn exit(code: i32) -> ! {
-    // SAFETY: PostgreSQL's own way out.
-    unsafe { pg_sys::proc_exit(code) }
+    unsafe extern "C-unwind" {
+        /// Declared again, because only some versions' bindings know that it never returns.
+        fn proc_exit(code: c_int) -> !;
+    }
+    // SAFETY: PostgreSQL's own way out, during which an error ends the process instead of jumping.
+    unsafe { proc_exit(code) }
 }
 
 fn worker(argument: u64) -> pg_sys::BackgroundWorker {

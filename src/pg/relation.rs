@@ -98,6 +98,18 @@ impl Relation {
         unsafe { (pg_sys::get_rel_namespace(oid), text::from_server(pg_sys::get_rel_name(oid))) }
     }
 
+    /// Whether a logical subscription writes to this table.
+    pub fn is_subscribed(oid: Oid) -> bool {
+        let cache = pg_sys::SysCacheIdentifier::SUBSCRIPTIONRELMAP as i32;
+        // SAFETY: the table's id is the first key of that cache, and the list is released once it is counted.
+        unsafe {
+            let subscriptions = pg_sys::SearchSysCacheList(cache, 1, oid.into(), 0.into(), 0.into());
+            let count = (*subscriptions).n_members;
+            pg_sys::ReleaseCatCacheList(subscriptions);
+            count > 0
+        }
+    }
+
     /// Where a new relation of this possibly qualified name would go, after checking that the user may create it.
     pub fn place_for(name: &str) -> (Oid, String) {
         let name = Cell::text(name).datum.expect("text is not null");
@@ -213,13 +225,15 @@ impl Relation {
         unsafe { list_cells(pg_sys::RelationGetIndexList(self.raw)).iter().map(|cell| cell.oid_value).collect() }
     }
 
-    /// Whether this is an index without expressions or a predicate.
+    /// Whether this is an index without expressions, a predicate, an exclusion or a deferred check.
     pub(super) fn is_plain_index(&self) -> bool {
         // SAFETY: an open index keeps its pg_index row, and any other relation has none.
         unsafe {
             let row = (*self.raw).rd_indextuple;
             let is_null = |column: u32| pg_sys::heap_attisnull(row, column as i32, std::ptr::null_mut());
-            !row.is_null() && is_null(pg_sys::Anum_pg_index_indexprs) && is_null(pg_sys::Anum_pg_index_indpred)
+            (*self.raw).rd_index.as_ref().is_some_and(|index| index.indimmediate && !index.indisexclusion)
+                && is_null(pg_sys::Anum_pg_index_indexprs)
+                && is_null(pg_sys::Anum_pg_index_indpred)
         }
     }
 

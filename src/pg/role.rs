@@ -11,8 +11,9 @@ pub const SUPERUSER: Oid = Oid::from_u32(10);
 const PG_MONITOR: Oid = Oid::from_u32(3373);
 
 /// Whoever runs a query of ours, its names resolve and its values print the same way.
-const PINNED: [(&CStr, &CStr); 9] = [
+const PINNED: [(&CStr, &CStr); 10] = [
     (c"search_path", c"pg_catalog, pg_temp"),
+    (c"standard_conforming_strings", c"on"),
     (c"DateStyle", c"ISO, MDY"),
     (c"IntervalStyle", c"postgres"),
     (c"TimeZone", c"UTC"),

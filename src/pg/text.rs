@@ -6,11 +6,12 @@ use pgrx::pg_sys::{self, pg_enc::PG_UTF8};
 
 /// A copy in the current memory context.
 pub(super) fn to_server<'a>(text: &str) -> &'a CStr {
-    // SAFETY: `pnstrdup` reads at most `len` bytes and ends its copy with a zero, as the conversion does.
+    // SAFETY: `pnstrdup` reads at most `len` bytes, or up to a zero, and ends its copy with one, as the conversion does.
     unsafe {
         let copy = pg_sys::pnstrdup(text.as_ptr().cast(), text.len());
         let converts = !text.is_ascii() && pg_sys::GetDatabaseEncoding() != PG_UTF8 as i32;
-        CStr::from_ptr(if converts { pg_sys::pg_any_to_server(copy, text.len() as i32, PG_UTF8 as i32) } else { copy })
+        let length = CStr::from_ptr(copy).count_bytes() as i32;
+        CStr::from_ptr(if converts { pg_sys::pg_any_to_server(copy, length, PG_UTF8 as i32) } else { copy })
     }
 }
 

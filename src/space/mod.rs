@@ -48,6 +48,11 @@ impl SpaceId {
         Relation::find(schema(), &format!("{self}_{part}"))
     }
 
+    /// Whether a subscription copies the storage from a publisher. A change of our own would then stop the replication.
+    pub fn is_mirror(self) -> bool {
+        Relation::is_subscribed(self.find("state"))
+    }
+
     pub fn open(self, part: &str, mode: Mode) -> Relation {
         Relation::try_open(self.find(part), mode).unwrap_or_else(|| {
             Problem::new(Code::ERRCODE_UNDEFINED_TABLE, format!("relation tagsim.{self}_{part} does not exist"))

@@ -105,7 +105,20 @@ pub fn create(namespace: Oid, name: &str, binding: Binding, options: &Options) -
     ddl_as(owner, &format!(include_str!("../../sql/space/cosine_table.sql"), id = id, table = table));
     let space = Space { id, table: Relation::find(namespace, name), owner, options: options.clone(), ready: true };
     define(&space);
+    tell_publications();
     space
+}
+
+/// PostgreSQL has no way to keep a logged table out of a publication of all tables.
+fn tell_publications() {
+    let query = "SELECT pubname FROM pg_publication WHERE puballtables";
+    for name in role::with_settings(&[], || sql::catalog(query, &[], |row| row.cell(0).string())).into_iter().flatten()
+    {
+        Problem::notice(format!("publication {} includes the storage of this space", quote_name(&name)))
+            .detail("A subscriber that lacks those tables stops at their first change.")
+            .hint("Copy the space's schema to each subscriber with pg_dump, or publish a list of tables.")
+            .tell();
+    }
 }
 
 /// Stores the space's options, and marks it as ready.

@@ -51,7 +51,7 @@ fn space(id: SpaceId) -> Outcome {
 }
 
 fn apply(id: SpaceId) -> Outcome {
-    let is_ours = |space: &Space| space.ready && space.options.maintenance == Maintenance::Worker;
+    let is_ours = |space: &Space| space.ready && !id.is_mirror() && space.options.maintenance == Maintenance::Worker;
     let applier = briefly(|| Space::by_id(id).filter(is_ours).map(|space| Applier::lock(&space)));
     let Some(mut applier) = applier.filter(|applier| is_ours(&applier.space)) else {
         crate::maintain::forget(id);
