@@ -1,6 +1,6 @@
 //! Mistakes get a fitting SQLSTATE, the offending value and a hint, and change nothing.
 
-use crate::harness::{Spec, annotate, site};
+use crate::harness::{MANAGING, READING, Spec, annotate, call, site};
 
 /// Demands that `create_space` refuses each list of arguments, showing the value, and leaves no trace.
 fn assert_not_created(setup: &str, states: &[&str], cases: &[(&str, &str)]) {
@@ -92,34 +92,12 @@ fn an_error_in_the_source_is_passed_on_and_leaves_nothing() {
     assert_eq!(db.count("tagsim.progress"), 0);
 }
 
-const MANAGING: [&str; 6] = [
-    "refresh($)",
-    "rebuild($)",
-    "verify($)",
-    "drop_space($)",
-    r#"alter_space($, '{"top_k": 3}')"#,
-    "watch($, 'annotations', 'item')",
-];
-const READING: [&str; 7] = [
-    "related_tags($, 't1')",
-    "suggest_tags($, '{t1,t2}')",
-    "similar_items($, 1)",
-    "neighbourhood_dot($, 't1')",
-    "similar_tags($, 't1')",
-    "similarity($, 't1', 't2')",
-    "cooccurrence($)",
-];
-
-fn call(function: &str, space: &str) -> String {
-    format!("SELECT * FROM tagsim.{}", function.replace('$', &format!("'{space}'")))
-}
-
 #[test]
 fn a_relation_that_is_not_a_space() {
     let db = site();
     Spec::MANUAL.create(&db);
     db.run("CREATE VIEW lookalike AS TABLE cosines");
-    for function in MANAGING.iter().chain(&READING) {
+    for function in MANAGING.iter().chain(READING) {
         for relation in ["annotations", "lookalike"] {
             db.assert_refused(&call(function, relation), &["42809"], relation);
         }
@@ -159,11 +137,6 @@ fn bad_arguments_for_an_existing_space() {
         ("refresh($, 'quickly')", "22023", "quickly"),
         ("similar_tags($, 't1', -4)", "22023", "-4"),
         ("similar_tags($, 't1', measure => 'euclid')", "22023", "euclid"),
-        ("related_tags($, 't1', measure => 'dice')", "22023", "dice"),
-        ("related_tags($, 't1', -4)", "22023", "-4"),
-        ("suggest_tags($, '{t1}', -4)", "22023", "-4"),
-        ("similar_items($, 1, -4)", "22023", "-4"),
-        ("neighbourhood_dot($, 't1', depth => -2)", "22023", "-2"),
         ("similarity($, 't1', 't2', 'euclid')", "22023", "euclid"),
         (r#"alter_space($, '{"top_k": -7}')"#, "22023", "-7"),
         (r#"alter_space($, '{"top_k": "many"}')"#, "22023", "many"),

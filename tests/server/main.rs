@@ -3,23 +3,31 @@
 
 mod harness;
 
+mod backups;
 mod builds;
 mod capture;
 mod concurrency;
+mod damage;
 mod definitions;
+mod drops;
 mod errors;
 mod histories;
 mod key_types;
 mod maintenance;
 mod management;
+mod names;
 mod neighbours;
 mod papers;
+mod partitions;
 mod picture;
+mod privileges;
 mod readers;
 mod recipes;
 mod refresh;
 mod related;
+mod replication;
 mod similar_items;
+mod soak;
 mod sources;
 mod watches;
 mod worker;

@@ -8,12 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use postgres::{Config, NoTls};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use super::installation::INSTALLATION;
+use super::installation::{INSTALLATION, Installation};
 use super::session::Session;
 use super::wait::{PATIENCE, eventually, wait_until};
 
@@ -47,32 +48,43 @@ pub enum Shutdown {
 }
 
 pub struct Cluster {
-    home: TempDir,
+    pub(super) installation: &'static Installation,
+    pub(super) home: TempDir,
     postmaster: Arc<Mutex<Option<Child>>>,
     intended_crashes: AtomicUsize,
-    _watchdog: mpsc::Sender<()>,
+    watchdog: mpsc::Sender<Duration>,
 }
 
 impl Cluster {
     /// Starts a new cluster, with these further lines in postgresql.conf.
     pub fn start(settings: &[&str]) -> Arc<Self> {
-        let home = INSTALLATION.initialized_home();
+        Self::start_in(&INSTALLATION, INSTALLATION.initialized_home(), settings)
+    }
+
+    /// Starts the cluster that is in `data` under this home.
+    pub(super) fn start_in(installation: &'static Installation, home: TempDir, settings: &[&str]) -> Arc<Self> {
         let mut conf = File::options().append(true).open(home.path().join("data/postgresql.conf")).unwrap();
         let sockets = format!("unix_socket_directories = '{}'", home.path().display());
         writeln!(conf, "{SETTINGS}{sockets}\n{}", settings.join("\n")).unwrap();
 
         let postmaster = Arc::default();
-        let _watchdog = watchdog(Arc::clone(&postmaster));
-        let cluster = Arc::new(Self { home, postmaster, intended_crashes: AtomicUsize::new(0), _watchdog });
+        let watchdog = watchdog(Arc::clone(&postmaster));
+        let cluster =
+            Arc::new(Self { installation, home, postmaster, intended_crashes: AtomicUsize::new(0), watchdog });
         cluster.launch();
         cluster
+    }
+
+    /// Lets the test take this long from now before it counts as hanging.
+    pub fn allow(&self, time: Duration) {
+        self.watchdog.send(time).unwrap();
     }
 
     /// Starts a stopped server. Its sessions need `reconnect`.
     pub fn launch(&self) {
         let home = self.home.path();
         let log = File::options().create(true).append(true).open(home.join("log")).unwrap();
-        let mut postgres = INSTALLATION.command("postgres", home);
+        let mut postgres = self.installation.command("postgres", home);
         postgres.args(["-D", "data"]).stdout(log.try_clone().unwrap()).stderr(log);
         *self.postmaster.lock().unwrap() = Some(postgres.spawn().expect("postgres should start"));
         wait_until("the server accepts connections", || {
@@ -112,7 +124,11 @@ impl Cluster {
 
     /// Makes a database that has the extension, and connects to it.
     pub fn create_database(self: &Arc<Self>, name: &str) -> Session {
-        self.connect("postgres").run(&format!("CREATE DATABASE {name}"));
+        self.create_database_with(name, "")
+    }
+
+    pub fn create_database_with(self: &Arc<Self>, name: &str, options: &str) -> Session {
+        self.connect("postgres").run(&format!("CREATE DATABASE {name} {options}"));
         let db = self.connect(name);
         db.run("CREATE EXTENSION tagsim");
         db
@@ -122,7 +138,7 @@ impl Cluster {
         String::from_utf8_lossy(&fs::read(self.home.path().join("log")).unwrap_or_default()).into_owned()
     }
 
-    pub(super) fn config(&self, database: &str) -> Config {
+    pub fn config(&self, database: &str) -> Config {
         let mut config = Config::new();
         config.host_path(self.home.path()).user("postgres").dbname(database);
         config.options(&format!("-c statement_timeout={}s", PATIENCE.as_secs()));
@@ -173,10 +189,14 @@ fn stop(postmaster: &Mutex<Option<Child>>, how: Shutdown) -> bool {
 }
 
 /// Stops the server if the sender lives too long, which frees a test from a backend that ignores its timeout.
-fn watchdog(postmaster: Arc<Mutex<Option<Child>>>) -> mpsc::Sender<()> {
+fn watchdog(postmaster: Arc<Mutex<Option<Child>>>) -> mpsc::Sender<Duration> {
     let (sender, receiver) = mpsc::channel();
     thread::spawn(move || {
-        if receiver.recv_timeout(PATIENCE * 5) == Err(RecvTimeoutError::Timeout) {
+        let mut allowed = Ok(PATIENCE * 5);
+        while let Ok(time) = allowed {
+            allowed = receiver.recv_timeout(time);
+        }
+        if allowed == Err(RecvTimeoutError::Timeout) {
             eprintln!("the test hangs: stopping its server");
             stop(&postmaster, Shutdown::Immediate);
         }

@@ -16,8 +16,15 @@ pub static INSTALLATION: LazyLock<Installation> = LazyLock::new(|| {
     ))
 });
 
+/// Where upgrades start from: the server in `$TAGSIM_OLD_BINDIR`, or else the one under test.
+pub fn old_installation() -> &'static Installation {
+    static OLD: LazyLock<Option<Installation>> =
+        LazyLock::new(|| std::env::var_os("TAGSIM_OLD_BINDIR").map(|bindir| Installation::new(Path::new(&bindir))));
+    OLD.as_ref().unwrap_or(&INSTALLATION)
+}
+
 pub struct Installation {
-    bindir: PathBuf,
+    pub bindir: PathBuf,
     /// The server refuses to run as root, so root hands it to this user and group.
     account: Option<(u32, u32)>,
     /// What initdb made, parents first; a directory has no contents. Held in memory, since nothing would remove a
@@ -31,7 +38,8 @@ impl Installation {
         let mut installation = Self { bindir: bindir.canonicalize().unwrap(), account, template: Vec::new() };
         let home = installation.home();
         let mut initdb = installation.command("initdb", home.path());
-        initdb.args(["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"]);
+        // Only some versions have checksums by default, and pg_upgrade wants both sides alike.
+        initdb.args(["--data-checksums", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C"]);
         let output = initdb.args(["--no-sync", "--wal-segsize=1", "data"]).output().expect("initdb should start");
         assert!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr));
         installation.remember(home.path(), Path::new("data"));
@@ -75,7 +83,7 @@ impl Installation {
         command
     }
 
-    fn home(&self) -> TempDir {
+    pub fn home(&self) -> TempDir {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let home = tempfile::Builder::new().prefix("tagsim-test-").permissions(private).tempdir().unwrap();
         self.hand_over(home.path());

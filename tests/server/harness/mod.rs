@@ -1,6 +1,8 @@
 //! Throwaway clusters, connections to them, and spaces that can be compared with an answer in plain SQL.
 
 mod cluster;
+mod copies;
+mod functions;
 mod installation;
 mod reference;
 mod samples;
@@ -9,6 +11,7 @@ mod space;
 mod wait;
 
 pub use cluster::{Cluster, Shutdown, is_running};
+pub use functions::{MANAGING, READING, UNBOUND, call};
 pub use samples::{annotate, empty_site, heavy_site, photo, site, tag_numbers};
 pub use session::Session;
 pub use space::{STRATEGIES, Space, Spec};

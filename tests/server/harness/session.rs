@@ -169,7 +169,7 @@ impl Session {
     /// The names of all relations, triggers, functions, types and schemas, to show that something left no trace.
     pub fn catalog(&self) -> Vec<String> {
         self.rows(
-            "SELECT oid::regclass::text FROM pg_class WHERE oid >= 16384
+            "SELECT oid::regclass::text FROM pg_class WHERE oid >= 16384 AND relname !~ '^pg_toast'
              UNION ALL SELECT tgname::text FROM pg_trigger
              UNION ALL SELECT proname::text FROM pg_proc WHERE oid >= 16384
              UNION ALL SELECT typname::text FROM pg_type WHERE oid >= 16384

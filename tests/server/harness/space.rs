@@ -74,6 +74,11 @@ pub struct Space {
 }
 
 impl Space {
+    /// The same space through another connection, which may be to a copy of the database.
+    pub fn on(&self, db: &Session) -> Self {
+        Self { db: db.clone(), spec: self.spec, prefix: self.prefix.clone() }
+    }
+
     /// Demands that the cosine table and the counts equal the reference bit for bit, and that `verify` agrees.
     #[track_caller]
     pub fn assert_exact(&self) {

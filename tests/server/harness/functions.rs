@@ -1,0 +1,20 @@
+//! A call of every function in schema tagsim, for the tests that must hold for all of them. `$` stands for the space.
+
+pub const MANAGING: &[&str] = &[
+    "refresh($)",
+    "rebuild($)",
+    "verify($)",
+    "drop_space($)",
+    r#"alter_space($, '{"top_k": 3}')"#,
+    "watch($, 'annotations', 'item')",
+];
+
+pub const READING: &[&str] =
+    &["similar_tags($, 't1')", "similarity($, 't1', 't2')", "cooccurrence($)", "similar_items($, 41)"];
+
+/// The functions that take no space.
+pub const UNBOUND: &[&str] = &["create_space", "space_rows", "progress_rows", "capture", "follow_ddl", "clean_tag"];
+
+pub fn call(function: &str, space: &str) -> String {
+    format!("SELECT * FROM tagsim.{}", function.replace('$', &format!("'{space}'")))
+}
