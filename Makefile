@@ -1,39 +1,54 @@
 # make             build the extension for PG_CONFIG
 # make install     install it there, under DESTDIR if given
+# make package     pack it into dist/, as a .deb and a tarball
 # make demo        show it in a throwaway server; DATA=file loads your own pairs, PSQL=1 stays in psql
 # make test        run every check; `make test-server TEST_ARGS=word` runs only the matching server tests
+# make soak        write under random faults, then compare; SOAK_FAULTS and SOAK_SECONDS bound it
+# make fuzz        feed the decoders of the stored formats for FUZZ_SECONDS
 # make lint        run the formatters and linters
 # make bench       measure; DATA='large file file:min_count' picks the data, BENCH_ARGS=--help lists the options
+# docs/releasing.md has the targets for a release.
 
 PG_CONFIG ?= pg_config
 CARGO_TARGET_DIR ?= target
-export PG_CONFIG DATA PSQL
+SOAK_FAULTS ?= 200
+SOAK_SECONDS ?= 240
+FUZZ_SECONDS ?= 60
+export PG_CONFIG DATA PSQL SOAK_FAULTS SOAK_SECONDS
 
 VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" tagsim.control)
 VENV := $(CARGO_TARGET_DIR)/venv
 
 # These expand late, because pg_config may only arrive with the packages.
 MAJOR = $(shell '$(PG_CONFIG)' --version | grep -oE '[0-9]+' | head -n 1)
-BUILD_DIR = $(CARGO_TARGET_DIR)$(if $(filter 15,$(MAJOR)),,/pg$(MAJOR))
-FILES = $(BUILD_DIR)/extension
-CARGO = PGRX_PG_CONFIG_PATH="$$(command -v '$(PG_CONFIG)')" CARGO_TARGET_DIR='$(BUILD_DIR)' cargo
+FILES = $(CARGO_TARGET_DIR)/extension/$(MAJOR)
+# All major versions share one build directory, so that only pgrx is compiled for each.
+CARGO = PGRX_PG_CONFIG_PATH="$$(command -v '$(PG_CONFIG)')" CARGO_TARGET_DIR='$(CARGO_TARGET_DIR)' \
+	C_INCLUDE_PATH="$${C_INCLUDE_PATH:+$$C_INCLUDE_PATH:}$(CURDIR)/scripts/include" cargo
 FEATURES = --no-default-features --features tagsim/pg$(MAJOR)
+SERVER_TESTS = scripts/with-stage.sh env $(CARGO) test --locked -p tagsim-tests --
 
-.PHONY: build install demo bench test test-core test-server test-demo lint lint-rust lint-scripts
+.PHONY: build install package demo bench soak fuzz record-schema lint lint-rust lint-scripts check
+.PHONY: test test-core test-server test-demo test-schema test-package test-clone test-majors
 .NOTPARALLEL:
 
 build: needs-build
 	$(CARGO) build --release --locked -p tagsim $(FEATURES)
-	@rm -rf '$(FILES)' && mkdir '$(FILES)'
-	@cp '$(BUILD_DIR)/release/libtagsim.so' '$(FILES)/tagsim.so'
-	@cp tagsim.control $(wildcard sql/tagsim--*--*.sql) '$(FILES)'
+	@rm -rf '$(FILES)' && mkdir -p '$(FILES)'
+	@cp '$(CARGO_TARGET_DIR)/release/libtagsim.so' '$(FILES)/tagsim.so'
+	@cp tagsim.control packaging/install.sh $(wildcard sql/tagsim--*--*.sql) '$(FILES)'
 	@cat $(sort $(wildcard sql/install/*.sql)) </dev/null >'$(FILES)/tagsim--$(VERSION).sql'
+	@echo $(MAJOR) >'$(FILES)/postgresql-major'
 
 # Under sudo, cargo is missing or would leave root's files in the checkout, so install what `make` built.
 install: $(if $(SUDO_USER),,$(if $(shell command -v cargo),build))
 	@test -f '$(FILES)/tagsim.so' || { echo 'Nothing is built for $(PG_CONFIG) yet. Run `make` first, without sudo.' >&2; exit 1; }
-	install -D -m 755 -t "$(DESTDIR)$$('$(PG_CONFIG)' --pkglibdir)" '$(FILES)/tagsim.so'
-	install -D -m 644 -t "$(DESTDIR)$$('$(PG_CONFIG)' --sharedir)/extension" '$(FILES)/tagsim.control' '$(FILES)'/*.sql
+	@DESTDIR='$(DESTDIR)' '$(FILES)/install.sh'
+
+# No flags at all override the builder's own, such as a target-cpu that other machines lack.
+package:
+	CARGO_ENCODED_RUSTFLAGS= $(MAKE) --no-print-directory build
+	@packaging/build.sh '$(FILES)' $(VERSION) dist
 
 demo: needs-server needs-python
 	@scripts/with-cluster.sh demo/run.sh
@@ -41,16 +56,42 @@ demo: needs-server needs-python
 bench: needs-server $(VENV)/bench-installed
 	@scripts/with-cluster.sh '$(VENV)/bin/python' -m bench $(BENCH_ARGS) $(if $(DATA),--data $(DATA))
 
-test: lint test-core test-server test-demo
+soak: needs-server
+	$(SERVER_TESTS) --ignored --nocapture soak::
+
+fuzz: needs-build
+	CARGO_TARGET_DIR='$(CARGO_TARGET_DIR)/fuzz' fuzz/run.sh $(FUZZ_SECONDS)
+
+record-schema: needs-server
+	scripts/with-cluster.sh scripts/schema.sh record $(VERSION)
+
+test: lint test-core test-server test-demo test-schema test-package test-majors
 
 test-core: needs-build
 	$(CARGO) test --release --locked -p tagsim-core
 
 test-server: needs-server
-	scripts/with-stage.sh env $(CARGO) test --locked -p tagsim-tests -- $(TEST_ARGS)
+	$(SERVER_TESTS) $(TEST_ARGS)
 
 test-demo: needs-server needs-python
 	scripts/with-cluster.sh python3 -m unittest scripts/test_read_pairs.py demo/test_run.py
+
+test-schema: needs-server
+	scripts/with-cluster.sh scripts/schema.sh check $(VERSION)
+
+test-package: needs-server package
+	packaging/prove.sh $$(find dist -name 'tagsim-$(VERSION)-pg$(MAJOR)-*' -o -name 'postgresql-$(MAJOR)-tagsim_$(VERSION)-*')
+
+test-clone: needs-server
+	packaging/prove.sh 'file://$(CURDIR)'
+
+# The newest major version gets the server tests, with an upgrade from the one of PG_CONFIG. The others are compiled.
+test-majors: needs-server
+	for major in 14 16 17; do scripts/with-major.sh $$major make --no-print-directory check || exit; done
+	scripts/with-stage.sh scripts/with-major.sh 18 make --no-print-directory test-server TEST_ARGS='$(TEST_ARGS)'
+
+check: needs-build
+	$(CARGO) check --locked -p tagsim $(FEATURES)
 
 lint: lint-rust lint-scripts
 
@@ -59,7 +100,7 @@ lint-rust: needs-build needs-lint
 	$(CARGO) clippy --locked --workspace --all-targets $(FEATURES) -- -D warnings
 
 lint-scripts: needs-lint $(VENV)/bench-installed $(VENV)/lint-installed
-	shellcheck .ci/run scripts/*.sh demo/*.sh
+	shellcheck .ci/run scripts/*.sh demo/*.sh packaging/*.sh fuzz/*.sh
 	'$(VENV)/bin/ruff' format --check
 	'$(VENV)/bin/ruff' check
 	'$(VENV)/bin/mypy'

@@ -6,22 +6,8 @@ use proptest::prelude::*;
 use tagsim_core::pack::{self, PackedStats, TagStats, key_pair};
 use tagsim_core::{Entry, Error, List};
 
+use crate::decoders::decode_all;
 use crate::seeded;
-
-/// Runs every decoder, and checks what they promise of a result.
-fn decode_all(bytes: &[u8]) {
-    let mut entries = Vec::new();
-    if pack::decode_counts(bytes, &mut entries).is_ok() {
-        assert!(entries.is_sorted_by(|a, b| a.0 < b.0) && entries.iter().all(|entry| entry.1 > 0));
-        let changed = pack::change_counts(Some(bytes), &[((0, 1), 1)]);
-        assert!(matches!(changed, Ok(_) | Err(Error::Overflow(_))));
-    }
-    let _ = pack::decode_items(bytes, 1000, |tags| {
-        assert!(tags.is_sorted_by(|a, b| a < b) && tags.iter().all(|&tag| tag < 1000))
-    });
-    assert!(pack::decode_list(bytes).map_or(0, |list| list.entries.len()) <= bytes.len());
-    assert!(PackedStats::new(bytes).ok().and_then(|stats| stats.get(bytes.len())).is_none());
-}
 
 fn pair() -> impl Strategy<Value = (u32, u32)> {
     let id = || prop_oneof![9 => 0..40_u32, 1 => 0..i32::MAX as u32];

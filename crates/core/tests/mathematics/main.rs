@@ -1,6 +1,7 @@
 //! The mathematics against answers worked out by brute force, with fixed seeds.
 
 mod brute_force;
+mod decoders;
 mod formats;
 mod histories;
 mod lists;

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Usage: with-major.sh MAJOR COMMAND...
+# Runs COMMAND with $PG_CONFIG naming conda-forge's PostgreSQL of that major version, which is downloaded once.
+# A server that $TAGSIM_BINDIR names becomes $TAGSIM_OLD_BINDIR, for the tests of pg_upgrade to start from.
+set -euo pipefail
+
+major=${1:?usage: with-major.sh MAJOR COMMAND...}
+prefix=$("$(dirname "$0")/cache-dir.sh")/postgresql-$major
+
+if [[ ! -f $prefix/complete ]]; then
+    if ! command -v micromamba >/dev/null; then
+        [[ -z ${CI:-} ]] || { echo "PostgreSQL $major comes from conda-forge, so CI needs micromamba." >&2; exit 1; }
+        echo "SKIPPED: PostgreSQL $major. Install micromamba, or set PG_CONFIG to a server of your own." >&2
+        exit 0
+    fi
+    echo "Installing PostgreSQL $major from conda-forge into $prefix" >&2
+    rm -rf "$prefix"
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "postgresql=$major"
+    touch "$prefix/complete"
+fi
+
+[[ -z ${TAGSIM_BINDIR:-} ]] || export TAGSIM_OLD_BINDIR=$TAGSIM_BINDIR
+# A PG_CONFIG on the command line of an outer make would win over the environment.
+exec env -u TAGSIM_BINDIR -u MAKEFLAGS PG_CONFIG="$prefix/bin/pg_config" "${@:2}"
