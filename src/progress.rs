@@ -38,10 +38,12 @@ struct Slot {
 fn slots() -> &'static [Slot] {
     static SLOTS: OnceLock<Option<&[Slot; 32]>> = OnceLock::new();
     let attach = || {
+        let attached = attach_shared(c"tagsim progress 1");
+        // Only now, because an exit in the middle of attaching would wait for that to end.
         process::on_exit(|| {
             slots().iter().filter(|slot| slot.pid.load(Relaxed) == process::pid()).for_each(Slot::free)
         });
-        attach_shared(c"tagsim progress 1")
+        attached
     };
     SLOTS.get_or_init(attach).map_or(&[], |slots| slots)
 }

@@ -24,12 +24,17 @@ pub struct Reader {
 pub struct Vocabulary<'a> {
     stats: StatsReader<'a>,
     pub min_count: u32,
+    tag_ids: u32,
 }
 
 impl Vocabulary<'_> {
     #[inline]
     pub fn get(&mut self, tag: TagId) -> Option<TagStats> {
-        Some(self.stats.get(tag)).filter(|stats| stats.items >= self.min_count)
+        let stats = Some(self.stats.get(tag)).filter(|stats| stats.items >= self.min_count)?;
+        if tag >= self.tag_ids {
+            Problem::damaged("a tag's id is out of range").raise();
+        }
+        Some(stats)
     }
 }
 
@@ -66,7 +71,7 @@ impl Reader {
 
     pub fn vocabulary(&self) -> Vocabulary<'_> {
         let stats = self.stats.get_or_init(|| StatsTable::open(self.space.id, Mode::Read)).reader();
-        Vocabulary { stats, min_count: self.options().settings().min_count }
+        Vocabulary { stats, min_count: self.options().settings().min_count, tag_ids: self.state().tag_ids }
     }
 
     pub fn counts(&self) -> CountReader<'_> {

@@ -9,8 +9,15 @@ pub const MANAGING: &[&str] = &[
     "watch($, 'annotations', 'item')",
 ];
 
-pub const READING: &[&str] =
-    &["similar_tags($, 't1')", "similarity($, 't1', 't2')", "cooccurrence($)", "similar_items($, 41)"];
+pub const READING: &[&str] = &[
+    "similar_tags($, 't1')",
+    "similarity($, 't1', 't2')",
+    "cooccurrence($)",
+    "similar_items($, 41)",
+    "related_tags($, 't1')",
+    "suggest_tags($, '{t1,t2}')",
+    "neighbourhood_dot($, 't1')",
+];
 
 /// The functions that take no space.
 pub const UNBOUND: &[&str] = &["create_space", "space_rows", "progress_rows", "capture", "follow_ddl", "clean_tag"];
