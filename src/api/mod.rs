@@ -1,5 +1,6 @@
 //! The SQL functions, which `sql/install` declares. They check their arguments and hand on.
 
+mod hashes;
 mod item_access;
 mod managing;
 mod picture;

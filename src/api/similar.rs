@@ -22,7 +22,12 @@ fn similar_tags(call: &Call) -> Cell<'static> {
 /// The stored list if that reaches far enough, and otherwise the tag's scores against all others.
 pub fn similar(reader: &Reader, tag: TagId, list: StoredList, n: usize, measure: Measure) -> Vec<(Value, f32)> {
     let StoredList { mut shown, spare } = list;
-    if measure == Measure::Cosine && (n <= shown.len() || (spare.entries.is_empty() && !spare.cut)) {
+    let reaches = || match reader.options().filter() {
+        // A filtered list says nothing of the ranking past `top_k`.
+        Some(_) => n <= reader.options().lists().shown(),
+        None => spare.entries.is_empty() && !spare.cut,
+    };
+    if measure == Measure::Cosine && (n <= shown.len() || reaches()) {
         shown.truncate(n);
         return shown;
     }

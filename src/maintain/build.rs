@@ -93,7 +93,7 @@ impl Applier {
 
         compute.enter(Phase::Scoring, 0);
         let entries = counts.entries();
-        let mut model = cache::new_model(counts, &dictionary, options, compute);
+        let mut model = cache::new_model(counts, &dictionary, options, None, compute);
         compute.run(|monitor| model.score(monitor));
 
         compute.enter(Phase::Writing, 16 * ids.len() as u64);

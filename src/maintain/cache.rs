@@ -59,7 +59,6 @@ pub fn reload_time() -> Duration {
 }
 
 /// The space as the caller's snapshot sees it, for a reader. It neither uses nor fills the cache.
-#[allow(dead_code)]
 pub fn read_model(space: &Space, compute: &Compute) -> Loaded {
     let storage = Storage::open(space.id, Mode::Read);
     let state = storage.state.read().or_raise();
@@ -73,17 +72,29 @@ fn load(state: &State, options: &Options, storage: &Storage, compute: &Compute) 
     let items: Vec<u32> = (0..state.tag_ids).map(|tag| stats.get(tag).items).collect();
     let min_count = options.settings().min_count;
     let rows = storage.counts.reader().rows(tag_ids, |tag| items[tag as usize] >= min_count, compute);
-    let mut model = new_model(Counts { items, rows }, &dictionary, options, compute);
+    let mut model = new_model(Counts { items, rows }, &dictionary, options, Some(storage), compute);
     storage.tags.lists(&dictionary, compute, |tag, list| model.restore_list(tag, list).or_raise());
     Loaded { dictionary, model, cost: started.elapsed() }
 }
 
-/// A model without lists.
-pub fn new_model(counts: Counts, dictionary: &Dictionary, options: &Options, compute: &Compute) -> Model {
+/// A model without lists. A hash filter takes the order of dimensions in `stored`, or else a new one.
+pub fn new_model(
+    counts: Counts,
+    dictionary: &Dictionary,
+    options: &Options,
+    stored: Option<&Storage>,
+    compute: &Compute,
+) -> Model {
     let settings = options.settings();
     let counted = (0..).zip(&counts.items);
     let mut vocabulary: Vec<TagId> =
         counted.filter(|(_, items)| **items >= settings.min_count).map(|(tag, _)| tag).collect();
     dictionary.sort(&mut vocabulary);
-    compute.run(|monitor| Model::new(counts, &vocabulary, settings, monitor))
+    let mut model = compute.run(|monitor| Model::new(counts, &vocabulary, settings, monitor));
+    if let Some(rules) = options.filter() {
+        let stats = stored.map(|storage| storage.stats.reader());
+        let order = stats.map(|mut stats| (0..model.tag_ids() as TagId).map(|tag| stats.get(tag).part).collect());
+        compute.run(|monitor| model.filter(rules, order, monitor));
+    }
+    model
 }

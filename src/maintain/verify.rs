@@ -122,7 +122,7 @@ impl Check<'_> {
 
     fn model(&self, counts: Counts, dictionary: &Dictionary, options: &Options) -> Model {
         self.compute.enter(Phase::Scoring, 0);
-        let mut model = cache::new_model(counts, dictionary, options, &self.compute);
+        let mut model = cache::new_model(counts, dictionary, options, Some(&self.storage), &self.compute);
         self.compute.run(|monitor| model.score(monitor));
         model
     }

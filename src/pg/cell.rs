@@ -44,6 +44,12 @@ impl<'a> Cell<'a> {
         Self { type_oid: pg_sys::FLOAT4ARRAYOID, datum: Some(array.into()), source: PhantomData }
     }
 
+    /// A varbit of the first `length` bits. The bits after those must be zero.
+    pub fn bits(bytes: &[u8], length: usize) -> Self {
+        let contents = [&(length as i32).to_ne_bytes(), &bytes[..length.div_ceil(8)]].concat();
+        Self { type_oid: pg_sys::VARBITOID, ..Self::of(contents.as_slice()) }
+    }
+
     /// Microseconds since PostgreSQL's epoch.
     pub fn timestamp(microseconds: i64) -> Self {
         Self { type_oid: pg_sys::TIMESTAMPTZOID, ..Self::of(microseconds) }

@@ -28,6 +28,11 @@ impl Problem {
         Self::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, message)
     }
 
+    /// `range` completes "Set the name ...".
+    pub fn out_of_range(name: &str, value: impl fmt::Display, range: &str) -> Self {
+        Self::invalid(format!("{name} is {value}, which is out of range")).hint(format!("Set {name} {range}."))
+    }
+
     pub fn unsupported(message: impl Into<String>) -> Self {
         Self::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message)
     }

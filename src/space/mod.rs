@@ -3,11 +3,13 @@
 //! All but the cosine table are in schema tagsim, named after the space's id. Nothing stores an object id or a column
 //! number: views and `regclass` constants bind the parts, so they follow renames and survive a restore.
 
+mod hash_options;
 pub mod objects;
 mod options;
 
 use std::fmt;
 
+pub use hash_options::HashOptions;
 pub use options::{Maintenance, Options, choice};
 
 use crate::pg::lineage::{self, Output};

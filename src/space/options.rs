@@ -3,8 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tagsim_core::{ListRules, Settings};
+use tagsim_core::{HashRules, ListRules, Settings};
 
+use super::HashOptions;
 use crate::pg::Problem;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,7 @@ pub enum Maintenance {
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     Exact,
+    Hash,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -30,7 +32,7 @@ pub struct Options {
     pub max_tags_per_item: i32,
     pub maintenance: Maintenance,
     pub method: Method,
-    pub hash_options: serde_json::Map<String, Value>,
+    pub hash_options: HashOptions,
 }
 
 /// One of an enum's variants, by name.
@@ -42,7 +44,7 @@ pub fn choice<T: DeserializeOwned>(argument: &str, name: &str) -> T {
 }
 
 impl Options {
-    pub fn checked(self) -> Self {
+    pub fn checked(mut self) -> Self {
         let positive = [
             ("top_k", self.top_k),
             ("min_count", Some(self.min_count)),
@@ -50,15 +52,16 @@ impl Options {
         ];
         for (name, value) in positive {
             if let Some(value @ ..1) = value {
-                Problem::invalid(format!("{name} is {value}, which is out of range"))
-                    .hint(format!("Set {name} to 1 or more."))
-                    .raise();
+                Problem::out_of_range(name, value, "to 1 or more").raise();
             }
         }
         if !(0.0..=1.0).contains(&self.min_similarity) {
-            Problem::invalid(format!("min_similarity is {}, which is out of range", self.min_similarity))
-                .hint("Set min_similarity between 0 and 1.")
-                .raise();
+            Problem::out_of_range("min_similarity", self.min_similarity, "between 0 and 1").raise();
+        }
+        let rules = self.hash_options.rules();
+        if self.method == Method::Hash {
+            // Written out, so that another version's defaults cannot change what a built space means.
+            self.hash_options = rules.into();
         }
         self
     }
@@ -69,9 +72,13 @@ impl Options {
         for (name, value) in changes {
             all[&name] = value.clone();
             if let Err(error) = Self::deserialize(&all) {
+                let hint = match name.as_str() {
+                    "hash_options" => HashOptions::HINT,
+                    _ => "Use the names and the values of the options of tagsim.create_space().",
+                };
                 Problem::invalid(format!("cannot set option \"{name}\" to {value}"))
                     .detail(error.to_string())
-                    .hint("Use the names and the values of the options of tagsim.create_space().")
+                    .hint(hint)
                     .raise();
             }
         }
@@ -85,6 +92,11 @@ impl Options {
 
     pub fn lists(&self) -> ListRules {
         ListRules { top_k: self.top_k.map(|k| k as usize), min_similarity: self.min_similarity }
+    }
+
+    /// The rules of the filter, if the lists have one.
+    pub fn filter(&self) -> Option<HashRules> {
+        (self.method == Method::Hash).then(|| self.hash_options.rules())
     }
 
     pub fn settings(&self) -> Settings {

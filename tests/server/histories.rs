@@ -57,7 +57,7 @@ fn random_write(rng: &mut Rng, writer: u64) -> String {
 }
 
 /// The statements of a transaction, which may roll back in part or whole, and may refresh with one of `strategies`.
-fn random_transaction(rng: &mut Rng, writer: u64, strategies: &[&str]) -> Vec<String> {
+pub fn random_transaction(rng: &mut Rng, writer: u64, strategies: &[&str]) -> Vec<String> {
     let mut statements = vec!["BEGIN".to_owned()];
     for _ in 0..rng.u32(1..=4) {
         let mut step = random_write(rng, writer);

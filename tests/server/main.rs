@@ -11,6 +11,7 @@ mod damage;
 mod definitions;
 mod drops;
 mod errors;
+mod hashes;
 mod histories;
 mod key_types;
 mod maintenance;

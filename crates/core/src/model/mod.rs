@@ -2,6 +2,7 @@
 
 mod apply;
 mod delta;
+mod filter;
 mod rescore;
 
 use pulp::Arch;
@@ -9,6 +10,8 @@ use rayon::prelude::*;
 
 pub use apply::Applied;
 use delta::KnownDots;
+use filter::Filter;
+pub use filter::Hashed;
 pub use rescore::Strategy;
 
 use crate::pack::TagStats;
@@ -44,6 +47,8 @@ pub struct Model {
     vectors: Vectors,
     lists: Vec<List>,
     known: KnownDots,
+    /// Without one, all pairs are scored.
+    filter: Option<Filter>,
 }
 
 impl Model {
@@ -74,7 +79,8 @@ impl Model {
         let ranked = sorted.iter().map(|&tag| slot_of[tag as usize]).collect();
         let vectors = Vectors { rows, norms, ranks: Vec::new(), ranked };
         let lists = vec![List::default(); tag_of.len()];
-        let mut model = Self { settings, items, slot_of, tag_of, vectors, lists, known: KnownDots::default() };
+        let mut model =
+            Self { settings, items, slot_of, tag_of, vectors, lists, known: KnownDots::default(), filter: None };
         model.number_ranks();
         Ok(model)
     }
@@ -105,7 +111,8 @@ impl Model {
     }
 
     pub fn stats(&self, tag: TagId) -> TagStats {
-        TagStats { items: self.items(tag), norm: self.slot(tag).map_or(0, |slot| self.vectors.norm(slot)), part: None }
+        let part = self.filter.as_ref().and_then(|filter| filter.stored_part(tag));
+        TagStats { items: self.items(tag), norm: self.slot(tag).map_or(0, |slot| self.vectors.norm(slot)), part }
     }
 
     /// A tag's list, spare entries included.

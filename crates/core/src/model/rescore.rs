@@ -29,6 +29,8 @@ struct Plan {
     /// Tags that are scored one by one, from known dot products or from new ones.
     singly: Vec<Slot>,
     jobs: Vec<Job>,
+    /// What to weigh against scoring everything, if that could be cheaper.
+    cost: Option<usize>,
 }
 
 /// What a pass does to one list.
@@ -45,7 +47,7 @@ impl Model {
     /// Scores all pairs, and makes every list.
     pub fn score(&mut self, monitor: &dyn Monitor) -> Result<()> {
         self.check_lists_fit(monitor)?;
-        self.score_all(&self.jobs(|_| true), monitor).map(drop)
+        self.score_all(&self.all_jobs(), monitor).map(drop)
     }
 
     /// Refuses at once what would otherwise fail only after filling the memory.
@@ -61,7 +63,9 @@ impl Model {
             monitor.check(8 * slots)?;
             let (dots, norm) = (Dots::of(&self.vectors, slot, 1).0, self.vectors.norm(slot));
             let scores = dots.iter().zip(&self.vectors.norms).map(|(&d, &n)| crate::Measure::Cosine.score(d, norm, n));
-            Ok(scores.filter(|&score| score >= rules.least_score()).count().min(rules.kept()))
+            let paired = |other| self.filter.as_ref().is_none_or(|filter| filter.pairs(slot, other));
+            let listed = (0..).zip(scores).filter(|&(other, score)| score >= rules.least_score() && paired(other));
+            Ok(listed.count().min(rules.kept()))
         };
         let sample = (0..SAMPLES).into_par_iter().map(|index| ((2 * index + 1) * slots / (2 * SAMPLES)) as Slot);
         let pairs = sample.map(length).sum::<Result<usize>>()? * slots / SAMPLES;
@@ -82,7 +86,7 @@ impl Model {
         strategy: Strategy,
         monitor: &dyn Monitor,
     ) -> Result<(Vec<Slot>, Strategy)> {
-        let stale = delta.dirty();
+        let stale = &self.stale(delta.dirty(), monitor)?;
         let uses_delta = match strategy {
             Strategy::Auto => self.delta_pays(delta, stale),
             forced => forced == Strategy::Delta,
@@ -97,10 +101,10 @@ impl Model {
         let used = if mostly_delta { Strategy::Delta } else { Strategy::Recalculate };
 
         let mut plan = self.plan(stale, strategy);
-        if !plan.jobs.is_empty() && strategy != Strategy::Delta {
+        if let Some(cost) = plan.cost {
             // Scoring everything leaves no list short, which is worth some extra pairs.
-            let everything = self.jobs(|_| true);
-            if 2 * self.kernel_cost(&everything) < 3 * self.kernel_cost(&plan.jobs) {
+            let everything = self.all_jobs();
+            if 2 * self.kernel_cost(&everything) < 3 * cost {
                 return Ok((self.score_all(&everything, monitor)?, Strategy::Recalculate));
             }
         }
@@ -140,21 +144,33 @@ impl Model {
         let (mut singly, unknown): (Vec<Slot>, Vec<Slot>) = slots.iter().partition(|&&s| self.known.get(s).is_some());
         let cost = |&slot: &Slot| Dots::work(&self.vectors, slot) + OFFER_COST * self.vectors.slots();
         let cost_singly: usize = unknown.par_iter().map(cost).sum();
+        let mut cost = None;
         if strategy != Strategy::Delta && !unknown.is_empty() && cost_singly > self.panel_cost() {
             let roles = self.roles(&unknown, Role::Untouched);
-            let jobs = self.jobs(|slot| roles[slot as usize] == Role::Scored);
-            if self.kernel_cost(&jobs) < cost_singly {
-                return Plan { singly, jobs };
+            if let Some(jobs) = self.jobs(|slot| roles[slot as usize] == Role::Scored)
+                && let cost = self.kernel_cost(&jobs)
+                && cost < cost_singly
+            {
+                return Plan { singly, jobs, cost: Some(cost) };
             }
+            // A filter's jobs for some tags repeat the hubs, so those for all tags can cost less.
+            cost = self.filter.as_ref().map(|_| cost_singly);
         }
         singly.extend(unknown);
-        Plan { singly, jobs: Vec::new() }
+        Plan { singly, jobs: Vec::new(), cost }
     }
 
     /// The kernel's jobs for all pairs that hold a tag which `leads`.
-    fn jobs(&self, leads: impl Fn(Slot) -> bool) -> Vec<Job> {
+    fn jobs(&self, leads: impl Fn(Slot) -> bool) -> Option<Vec<Job>> {
+        if let Some(filter) = &self.filter {
+            return filter.jobs(&self.vectors, leads);
+        }
         let (leaders, others) = (0..self.vectors.slots() as Slot).partition(|&slot| leads(slot));
-        vec![Job::new(&self.vectors, leaders, others)]
+        Some(vec![Job::new(&self.vectors, leaders, others)])
+    }
+
+    fn all_jobs(&self) -> Vec<Job> {
+        self.jobs(|_| true).expect("hubs that lead are not repeated")
     }
 
     fn roles(&self, scored: &[Slot], rest: Role) -> Vec<Role> {
@@ -175,7 +191,7 @@ impl Model {
         if singly.is_empty() && jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let Self { vectors, lists, known, settings, .. } = self;
+        let Self { vectors, lists, known, settings, filter, .. } = self;
         let role = |slot: Slot| roles[slot as usize];
         let base = |slot: Slot| match role(slot) {
             Role::Scored => Some(&EMPTY),
@@ -191,7 +207,8 @@ impl Model {
                 monitor.check(8 * parts * vectors.slots())?;
                 let new = known.get(slot).is_none().then(|| Dots::of(vectors, slot, parts));
                 let dots = new.as_ref().or(known.get(slot)).expect("known or new");
-                collector.offer_row(slot, dots, |_| true, |other| role(other) == Role::Merged);
+                let paired = |other| filter.as_ref().is_none_or(|filter| filter.pairs(slot, other));
+                collector.offer_row(slot, dots, paired, |other| role(other) == Role::Merged);
                 collector.close(slot);
                 Ok(new.filter(|_| room > 0).map(|dots| (slot, dots)))
             };
@@ -201,7 +218,9 @@ impl Model {
                 known.keep(new, room, vectors);
             }
         }
-        if !jobs.is_empty() {
+        // The kernel lays all its jobs' rows out at once, and only a pass over everything repeats no hub.
+        let at_once = if roles.iter().all(|&role| role == Role::Scored) { jobs.len().max(1) } else { threads };
+        for jobs in jobs.chunks(at_once) {
             kernel::run(jobs, settings.arch, &collector, monitor)?;
         }
 

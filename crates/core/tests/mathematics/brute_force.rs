@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use tagsim_core::{Counts, Entry, Model, RowBuilder, Settings, TagId, Unwatched};
+use tagsim_core::{Counts, Entry, HashRules, Model, RowBuilder, Settings, TagId, Unwatched};
 
 /// An order of the tags' values that has nothing to do with their ids.
 pub fn compare(a: TagId, b: TagId) -> Ordering {
@@ -49,7 +49,12 @@ impl Dense {
     }
 
     pub fn model(&self, settings: Settings) -> tagsim_core::Result<Model> {
+        self.filtered_model(settings, None)
+    }
+
+    pub fn filtered_model(&self, settings: Settings, filter: Option<HashRules>) -> tagsim_core::Result<Model> {
         let mut model = Model::new(self.counts(), &self.vocabulary(&settings), settings, &Unwatched)?;
+        filter.map_or(Ok(()), |rules| model.filter(rules, None, &Unwatched))?;
         model.score(&Unwatched)?;
         Ok(model)
     }

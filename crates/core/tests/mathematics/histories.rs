@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::{Just, Strategy as _, prop, prop_oneof, proptest};
-use tagsim_core::{Change, Incidence, Model, Settings, Strategy, TagId, Unwatched};
+use tagsim_core::{Change, HashRules, Incidence, Model, Settings, Strategy, TagId, Unwatched};
 
 use crate::brute_force::{Dense, assert_lists, compare};
 use crate::lists::rules;
@@ -24,10 +24,16 @@ pub fn histories(tags: u32, items: u16, batch: usize) -> impl proptest::strategy
 }
 
 /// Runs a history from an empty space, and lets `check` see the model after each step.
-pub fn replay(tags: usize, history: Vec<Step>, settings: Settings, check: impl Fn(&Model, &Dense)) {
+pub fn replay(
+    tags: usize,
+    history: Vec<Step>,
+    settings: Settings,
+    filter: Option<HashRules>,
+    check: impl Fn(&Model, &Dense),
+) {
     let mut items: BTreeMap<u16, Vec<TagId>> = BTreeMap::new();
-    let mut model = Dense::of_items(0, []).model(settings).unwrap();
-    for (changes, strategy, reloads) in history {
+    let mut model = Dense::of_items(0, []).filtered_model(settings, filter).unwrap();
+    for (step, (changes, strategy, reloads)) in history.into_iter().enumerate() {
         let (mut before, mut after) = (Incidence::default(), Incidence::default());
         for (item, tags) in changes {
             after.push(&tags);
@@ -49,7 +55,13 @@ pub fn replay(tags: usize, history: Vec<Step>, settings: Settings, check: impl F
         if reloads {
             let mut reloaded = Model::new(counts, &dense.vocabulary(&settings), settings, &Unwatched).unwrap();
             (0..tags as TagId).for_each(|tag| reloaded.restore_list(tag, model.list(tag)).unwrap());
+            let order = (0..tags as TagId).map(|tag| model.stats(tag).part).collect();
+            filter.map_or(Ok(()), |rules| reloaded.filter(rules, Some(order), &Unwatched)).unwrap();
             model = reloaded;
+        }
+        // A build on the way leaves a filter with both stored parts and later tags.
+        if step == 3 && filter.is_some() {
+            model = dense.filtered_model(settings, filter).unwrap();
         }
     }
 }
@@ -66,7 +78,7 @@ proptest! {
 
     #[test]
     fn small_histories_end_as_a_fresh_build(history in histories(24, 40, 30), lists in rules(), min_count in 1..4_u32, dots_budget in 0..6000_usize) {
-        replay(24, history, Settings { dots_budget, ..Settings::new(lists, min_count) }, assert_fresh);
+        replay(24, history, Settings { dots_budget, ..Settings::new(lists, min_count) }, None, assert_fresh);
     }
 }
 
@@ -75,6 +87,6 @@ proptest! {
 
     #[test]
     fn histories_that_reach_the_kernel_end_as_a_fresh_build(history in histories(300, 900, 400), lists in rules(), min_count in 1..4_u32) {
-        replay(300, history, Settings { dots_budget: 100_000, ..Settings::new(lists, min_count) }, assert_fresh);
+        replay(300, history, Settings { dots_budget: 100_000, ..Settings::new(lists, min_count) }, None, assert_fresh);
     }
 }

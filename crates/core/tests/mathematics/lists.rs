@@ -14,7 +14,7 @@ pub fn rules() -> impl Strategy<Value = ListRules> {
 }
 
 /// Symmetric matrices with empty rows, equal rows, and rows of such lengths that all lane widths meet.
-fn matrices(most_tags: usize) -> impl Strategy<Value = Dense> {
+pub fn matrices(most_tags: usize) -> impl Strategy<Value = Dense> {
     let scales = prop::sample::select(vec![0_u32, 1, 1, 1, 1, 2, 5, 16, 300, 9000]);
     let tags = prop::collection::vec((scales, 0..24_u32), 0..most_tags);
     (tags, any::<u32>(), 1..8_u32).prop_map(|(tags, seed, sparseness)| {

@@ -3,6 +3,7 @@
 mod brute_force;
 mod decoders;
 mod formats;
+mod hashes;
 mod histories;
 mod lists;
 mod papers;

@@ -1,0 +1,135 @@
+//! The hash filter in view: one vector's hash, a space's hashes, and what each setting saves and loses.
+
+use itertools::iproduct;
+use tagsim_core::{Grid, Hash, HashRules, HubRule, Outcome};
+
+use super::reader::{Answer, Reader};
+use crate::compute::Compute;
+use crate::maintain::read_model;
+use crate::pg::{Call, Cell, Problem, Scratch, process, sql_functions};
+use crate::space::{HashOptions, choice};
+
+sql_functions!(cluster_hash, cluster_hashes, hash_tradeoff);
+
+fn bits(hash: Hash, parts: usize) -> Cell<'static> {
+    Cell::bits(&hash.to_be_bytes(), parts)
+}
+
+/// The elements of an array that must not hold a null.
+fn elements<T>(array: Option<Vec<Option<T>>>, name: &str) -> Vec<T> {
+    array.and_then(|array| array.into_iter().collect()).unwrap_or_else(|| {
+        Problem::invalid(format!("{name} must not be or contain null"))
+            .hint(format!("Put only numbers in {name}."))
+            .raise()
+    })
+}
+
+fn cluster_hash(call: &Call) -> Cell<'static> {
+    let HashRules { parts, alpha, .. } =
+        HashOptions { parts: call.get(1), alpha: call.get(2), ..Default::default() }.rules();
+    let vector: Vec<f64> = elements(call.get(0), "vector");
+    if let Some(entry) = vector.iter().find(|entry| !(0.0..f64::INFINITY).contains(*entry)) {
+        Problem::out_of_range("an entry of vector", entry, "to a finite number, 0 or more").raise();
+    }
+    let sum: f64 = vector.iter().sum();
+    if sum.is_infinite() {
+        Problem::out_of_range("the sum of vector", sum, "to a finite number, by scaling the entries down").raise();
+    }
+    bits(tagsim_core::cluster_hash(&vector, parts, alpha), parts)
+}
+
+fn order(call: &Call, index: usize) -> Option<tagsim_core::DimensionOrder> {
+    call.argument(index).string().map(|name| choice("dimension_order", &name))
+}
+
+fn cluster_hashes(call: &Call) -> Cell<'static> {
+    let reader = Reader::open(call);
+    let options = HashOptions {
+        parts: call.get(1),
+        alpha: call.get(2),
+        hub_sum: call.get(3),
+        hub_norm: call.get(4),
+        dimension_order: order(call, 5),
+        hub_quota: call.get(6),
+        max_hubs: call.get(7),
+    };
+    let (rules, compute) = (options.over(reader.options().hash_options.rules()), Compute::new());
+    let loaded = read_model(&reader.space, &compute);
+    let (model, tag_type) = (&loaded.model, reader.tags.tag_type);
+
+    let (mut answer, mut scratch) = (Answer::new(call, tag_type), Scratch::new());
+    for (tag, hashed) in compute.run(|monitor| model.hashes(rules, monitor)) {
+        scratch.run(|| {
+            let cells = [bits(hashed.hash, rules.parts), Cell::of(hashed.is_hub), Cell::of(i32::from(hashed.part) + 1)];
+            answer.push(tag_type.borrow(loaded.dictionary.value(tag)), cells);
+        });
+    }
+    drop(loaded);
+    process::release_free_memory();
+    answer.finish()
+}
+
+/// The values of one hub setting. A null stands for leaving the setting out.
+fn hub_values<T>(array: Option<Vec<Option<T>>>) -> Vec<Option<T>> {
+    array.filter(|array| !array.is_empty()).unwrap_or_else(|| vec![None])
+}
+
+fn grid(call: &Call, base: HashRules, compute: &Compute) -> Grid {
+    let none = HashOptions::default();
+    let parts = |parts| HashOptions { parts: Some(parts), ..none }.rules().parts;
+    let alpha = |alpha| HashOptions { alpha: Some(alpha), ..none }.rules().alpha;
+    let hubs = |(hub_sum, hub_norm, hub_quota, max_hubs)| {
+        compute.step(1);
+        HashOptions { hub_sum, hub_norm, hub_quota, max_hubs, ..none }.over(base).hubs
+    };
+    let thresholds: Vec<f64> = elements(call.get(5), "thresholds");
+    if let Some(threshold) = thresholds.iter().find(|threshold| !(0.0..=1.0).contains(*threshold)) {
+        Problem::out_of_range("a threshold", threshold, "between 0 and 1").raise();
+    }
+    let [sums, norms, quotas] = [3, 4, 7].map(|index| hub_values::<f64>(call.get(index)));
+    let limits = iproduct!(sums, norms, quotas, hub_values::<i32>(call.get(8)));
+    let rules = limits.size_hint().0;
+    compute.reserve(rules.saturating_mul(size_of::<HubRule>()));
+    Grid {
+        order: order(call, 6).unwrap_or(base.order),
+        parts: elements(call.get(1), "parts").into_iter().map(parts).collect(),
+        alphas: elements(call.get(2), "alpha").into_iter().map(alpha).collect(),
+        hubs: limits.map(hubs).collect(),
+        thresholds,
+    }
+}
+
+fn hash_tradeoff(call: &Call) -> Cell<'static> {
+    let (reader, compute) = (Reader::open(call), Compute::new());
+    let grid = grid(call, reader.options().hash_options.rules(), &compute);
+    let model = read_model(&reader.space, &compute).model;
+    let outcomes = compute.run(|monitor| model.tradeoff(&grid, monitor));
+    let tags = model.vocabulary().len() as u64;
+    drop(model);
+
+    let order = serde_json::to_value(grid.order).expect("an order is a name");
+    let order = Cell::text(order.as_str().unwrap_or_default());
+    let share = |part: u64, whole: u64| Cell::of(part as f64 / whole.max(1) as f64);
+    let mut rows = call.rows();
+    for outcome in outcomes {
+        let Outcome { hub_rule, .. } = outcome;
+        rows.push(&[
+            Cell::of(outcome.parts as i32),
+            Cell::of(outcome.alpha),
+            Cell::of(hub_rule.sum),
+            Cell::of(hub_rule.norm),
+            Cell::of(hub_rule.quota),
+            Cell::of(hub_rule.most.map(|most| most as i32)),
+            order,
+            Cell::of(outcome.threshold),
+            Cell::of(outcome.clusters as i64),
+            share(outcome.hubs, tags),
+            share(outcome.computed_pairs, tags * tags.saturating_sub(1) / 2),
+            share(outcome.skipped_high_pairs, outcome.high_pairs),
+            Cell::of(outcome.mean_similarity),
+            Cell::of(outcome.high_pairs as i64),
+        ]);
+    }
+    process::release_free_memory();
+    rows.finish()
+}
