@@ -68,20 +68,30 @@ impl Panel {
         let rows = leaders.iter().map(|&slot| vectors.row(slot));
         let line_of = self.line_of.as_mut_slice();
         line_of.fill(0);
-        rows.clone().flat_map(|row| row.indices()).for_each(|&dimension| line_of[dimension as usize] = 1);
+        for (lane, row) in (1..).zip(rows.clone()) {
+            for (dimension, count) in entries(row) {
+                let line = &mut line_of[dimension as usize];
+                *line = if *line == 0 && count == 1 { lane } else { u32::MAX };
+            }
+        }
         // Lines in the order of dimensions keep the popular ones together.
-        let mut used = 0;
+        let mut last = LANES as u32;
         for line in line_of.iter_mut() {
-            used += *line;
-            *line *= used;
+            let is_own = *line == u32::MAX;
+            last += u32::from(is_own);
+            *line = if is_own { last } else { *line };
         }
 
-        let counts = zeroed::<T, LANES>(&mut self.counts, used as usize + 1, monitor)?;
-        let bytes = zeroed::<u8, LANES>(&mut self.bytes, used as usize + 1, monitor)?;
+        let fits_bytes = rows.clone().all(|row| row.data().iter().fold(0, |most, &count| most.max(count)) <= 255);
+        let bytes = zeroed::<u8, LANES>(&mut self.bytes, last as usize + 1, monitor)?;
+        let counts = zeroed::<T, LANES>(&mut self.counts, if fits_bytes { 0 } else { last as usize + 1 }, monitor)?;
         for (lane, row) in rows.enumerate() {
             for (dimension, count) in entries(row) {
                 let line = line_of[dimension as usize] as usize;
-                (counts[line][lane], bytes[line][lane]) = (T::wrap(count), count.min(255) as u8);
+                bytes[line][lane] = count.min(255) as u8;
+                if !fits_bytes {
+                    counts[line][lane] = T::wrap(count);
+                }
             }
         }
         Ok(Lines { line_of, counts, bytes })
@@ -106,9 +116,7 @@ impl<T: Lane, const LANES: usize> Lines<'_, T, LANES> {
     #[inline(always)]
     pub fn dots(&self, row: &StreamedRow) -> [T; LANES] {
         let mut dots = [T::from(0); LANES];
-        for &(dimension, count) in row.others {
-            self.add(&mut dots, dimension, T::wrap(count));
-        }
+        self.add(&mut dots, row.others.iter().copied());
         for ones in row.ones.chunks(BYTE_RUN) {
             let mut sums = [0_u8; LANES];
             for &dimension in ones {
@@ -123,19 +131,24 @@ impl<T: Lane, const LANES: usize> Lines<'_, T, LANES> {
                     dots[lane] = dots[lane].wrapping_add(&sums[lane].into());
                 }
             } else {
-                for &dimension in ones {
-                    self.add(&mut dots, dimension, T::from(1));
-                }
+                self.add(&mut dots, ones.iter().map(|&dimension| (dimension, 1)));
             }
         }
         dots
     }
 
     #[inline(always)]
-    fn add(&self, dots: &mut [T; LANES], dimension: Slot, count: T) {
-        let line = &self.counts[self.line_of[dimension as usize] as usize];
-        for lane in 0..LANES {
-            dots[lane] = dots[lane].wrapping_add(&line[lane].wrapping_mul(&count));
+    fn add(&self, dots: &mut [T; LANES], entries: impl Iterator<Item = (Slot, u32)>) {
+        if self.counts.is_empty() { self.add_from(self.bytes, dots, entries) } else { self.add_from(self.counts, dots, entries) }
+    }
+
+    #[inline(always)]
+    fn add_from<C: Copy + Into<T>>(&self, lines: &[[C; LANES]], dots: &mut [T; LANES], entries: impl Iterator<Item = (Slot, u32)>) {
+        for (dimension, count) in entries {
+            let (line, count) = (&lines[self.line_of[dimension as usize] as usize], T::wrap(count));
+            for lane in 0..LANES {
+                dots[lane] = dots[lane].wrapping_add(&line[lane].into().wrapping_mul(&count));
+            }
         }
     }
 }
