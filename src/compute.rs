@@ -2,8 +2,8 @@
 
 use std::alloc::System;
 use std::cell::{Cell, OnceCell};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use cap::Cap;
@@ -62,7 +62,6 @@ pub struct Compute {
     meter: Meter,
     progress: Option<Progress>,
     steps: Cell<u64>,
-    ticks: Cell<u32>,
     phase: Cell<(Phase, Instant)>,
     spent: [Cell<Duration>; Phase::ALL.len()],
 }
@@ -81,7 +80,6 @@ impl Compute {
             meter,
             progress: None,
             steps: Cell::new(0),
-            ticks: Cell::new(0),
             phase: Cell::new((Phase::Reading, Instant::now())),
             spent: Default::default(),
         }
@@ -118,26 +116,19 @@ impl Compute {
         self.spent[phase as usize].get() + if current == phase { since.elapsed() } else { Duration::ZERO }
     }
 
-    /// Counts steps of a loop on the backend's thread towards the phase's progress, and ticks.
+    /// Counts steps of a loop on the backend's thread, and polls after enough of them.
     #[inline]
     pub fn step(&self, steps: u32) {
         self.steps.update(|done| done + u64::from(steps));
-        self.tick(steps);
-    }
-
-    /// Counts small pieces of work, and after enough of them checks the memory and answers interrupts.
-    #[inline]
-    pub fn tick(&self, work: u32) {
-        self.ticks.update(|ticks| ticks.saturating_add(work));
-        if self.ticks.get() >= 1024 {
-            self.ticks.set(0);
-            self.meter.advance(self.steps.take());
-            self.reserve(0);
+        if self.steps.get() >= 1024 {
             self.poll();
         }
     }
 
-    fn poll(&self) {
+    /// Checks the memory, answers interrupts and shows the progress.
+    pub fn poll(&self) {
+        self.meter.advance(self.steps.take());
+        self.reserve(0);
         process::check_for_interrupts();
         self.show_progress();
     }
@@ -148,10 +139,44 @@ impl Compute {
     }
 
     /// Runs `work` on the pool. It must not touch PostgreSQL or its memory.
+    pub fn run<T: Send>(&self, work: impl FnOnce(&dyn Monitor) -> tagsim_core::Result<T> + Send) -> T {
+        self.run_beside(work, |_| ())
+    }
+
+    /// Lets the pool `consume` each batch while this thread goes on to `produce` the next, if threads are allowed.
+    pub fn pipeline<B: Send>(
+        &self,
+        mut consume: impl FnMut(B, &dyn Monitor) -> tagsim_core::Result<()> + Send,
+        produce: impl FnOnce(&mut dyn FnMut(B)),
+    ) {
+        if self.pool.get_or_init(start_pool).current_num_threads() == 1 {
+            return produce(&mut |batch| self.run(|monitor| consume(batch, monitor)));
+        }
+        let (sender, batches) = crossbeam_channel::bounded(1);
+        let consume_all =
+            move |monitor: &dyn Monitor| batches.into_iter().try_for_each(|batch| consume(batch, monitor));
+        self.run_beside(consume_all, move |raise_its_error| {
+            produce(&mut |mut batch| {
+                while let Err(error) = sender.send_timeout(batch, POLL) {
+                    if error.is_disconnected() {
+                        raise_its_error();
+                    }
+                    self.poll();
+                    batch = error.into_inner();
+                }
+            });
+        });
+    }
+
+    /// Starts `work`, runs `beside` on this thread, and then waits. `beside` gets a way to wait for failed work.
     ///
     /// An interrupt that raises an error stops and joins the threads first. One that ends the process frees nothing
     /// that they use.
-    pub fn run<T: Send>(&self, work: impl FnOnce(&dyn Monitor) -> tagsim_core::Result<T> + Send) -> T {
+    fn run_beside<T: Send>(
+        &self,
+        work: impl FnOnce(&dyn Monitor) -> tagsim_core::Result<T> + Send,
+        beside: impl FnOnce(&dyn Fn()),
+    ) -> T {
         struct CancelOnError<'a>(&'a AtomicBool);
         impl Drop for CancelOnError<'_> {
             fn drop(&mut self) {
@@ -159,20 +184,21 @@ impl Compute {
             }
         }
 
-        let (sender, receiver) = channel();
+        let (sender, receiver) = crossbeam_channel::bounded(1);
         let meter = &self.meter;
-        let result = self.pool.get_or_init(start_pool).in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(work(meter))));
-            let _cancel = CancelOnError(&meter.cancelled);
-            loop {
-                match receiver.recv_timeout(POLL) {
-                    Err(RecvTimeoutError::Timeout) => self.poll(),
-                    // Without a result the work has panicked, and the scope passes that on.
-                    result => return result.ok(),
-                }
+        let wait = || loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(Ok(result)) => return tagsim_core::Result::<T>::or_raise(result),
+                Ok(Err(panic)) => resume_unwind(panic),
+                Err(_) => self.poll(),
             }
-        });
-        result.expect("the work has ended").or_raise()
+        };
+        self.pool.get_or_init(start_pool).in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(catch_unwind(AssertUnwindSafe(|| work(meter))))));
+            let _cancel = CancelOnError(&meter.cancelled);
+            beside(&|| drop(wait()));
+            wait()
+        })
     }
 }
 

@@ -6,4 +6,4 @@ SELECT {table}::regclass AS space, {options}::text AS options,
   'tagsim.{id}_source'::regclass AS source, 'tagsim.{id}_state'::regclass AS state,
   'tagsim.{id}_tags'::regclass AS tags, 'tagsim.{id}_stats'::regclass AS stats,
   'tagsim.{id}_counts'::regclass AS counts, 'tagsim.{id}_items'::regclass AS items,
-  'tagsim.{id}_queue'::regclass AS queue;
+  'tagsim.{id}_names'::regclass AS names, 'tagsim.{id}_queue'::regclass AS queue;

@@ -20,6 +20,10 @@ ALTER TABLE tagsim.{id}_tags
   ALTER tag SET STATISTICS 1, ALTER similar_tags SET STATISTICS 0, ALTER similarities SET STATISTICS 0,
   ALTER spare SET STATISTICS 0;
 
+CREATE TABLE tagsim.{id}_names (chunk integer PRIMARY KEY, tags {tag}[] {tag_collation} NOT NULL)
+  USING heap WITH (toast_tuple_target = 8160);
+ALTER TABLE tagsim.{id}_names ALTER tags SET STATISTICS 0;
+
 -- These three hold packed bytes, which would not compress further.
 CREATE TABLE tagsim.{id}_stats (chunk integer PRIMARY KEY, packed bytea NOT NULL)
   USING heap WITH (fillfactor = 50, toast_tuple_target = 8160);

@@ -62,18 +62,18 @@ impl Batch {
         let mut counts = storage.counts.reader();
         let entering: Vec<_> =
             admitted.iter().map(|&tag| (tag, counts.row(tag))).inspect(|_| compute.step(64)).collect();
-        let was_stored: Vec<bool> = change.items.iter().map(|&(tag, _)| model.items(tag) > 0).collect();
+        let was_stored: Vec<bool> = change.items.iter().map(|&(tag, _)| model.holds(tag)).collect();
         let applied = compute.run(|monitor| model.apply(&change, &entering, strategy, monitor));
 
         // Each tag whose row changes, and whether it has one now.
         let mut rows: BTreeMap<TagId, bool> = applied.relisted.iter().map(|&tag| (tag, true)).collect();
         let changed = change.items.iter().map(|&(tag, _)| tag);
-        rows.extend(changed.clone().zip(was_stored).filter(|&(tag, stored)| !stored || model.items(tag) == 0));
+        rows.extend(changed.clone().zip(was_stored).filter(|&(tag, stored)| stored != model.holds(tag)));
         compute.enter(Phase::Writing, 16 * rows.len() as u64);
         let mut writer = storage.tags.writer(dictionary, model.settings.lists);
         for (tag, stored) in rows {
             compute.step(16);
-            match (stored, model.items(tag) > 0) {
+            match (stored, model.holds(tag)) {
                 (false, _) => writer.insert(tag, model.list(tag)),
                 (true, true) => writer.update(tag, model.list(tag)),
                 (true, false) => writer.delete(tag),

@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 
-use tagsim_core::{Counts, Incidence, TagId};
+use tagsim_core::TagId;
 
 use super::Applier;
 use super::cache::{self, Loaded};
+use super::counter::{Counted, count_items};
 use crate::compute::{Compute, megabytes};
 use crate::pg::lock::Mode;
 use crate::pg::{Problem, process, transaction};
 use crate::progress::Phase;
-use crate::source::{Dictionary, Item, Source};
+use crate::source::{Dictionary, Source};
 use crate::storage::{State, Storage};
 
 /// What a build made.
@@ -18,49 +19,6 @@ pub struct Built {
     pub state: State,
     pub(super) loaded: Loaded,
     pub(super) entries: usize,
-}
-
-/// Counts items as they come, in batches that grow with the matrix, so that memory does not follow the rows.
-pub(super) struct Counter<'a> {
-    counts: Counts,
-    batch: Incidence,
-    batch_size: usize,
-    compute: &'a Compute,
-    pub items: u64,
-    pub skipped_items: u64,
-}
-
-impl<'a> Counter<'a> {
-    pub fn new(tag_ids: usize, compute: &'a Compute) -> Self {
-        compute.reserve(tag_ids * size_of::<tagsim_core::Row>());
-        let (counts, batch) = (Counts::new(tag_ids), Incidence::default());
-        Self { batch_size: Self::batch_size(&counts, compute), counts, batch, compute, items: 0, skipped_items: 0 }
-    }
-
-    fn batch_size(counts: &Counts, compute: &Compute) -> usize {
-        (counts.entries() / 4).clamp(4 << 20, 32 << 20).min(compute.memory_limit() / 128)
-    }
-
-    #[inline]
-    pub fn add(&mut self, item: &Item) {
-        self.compute.step(1);
-        *(if item.tags.is_empty() { &mut self.skipped_items } else { &mut self.items }) += 1;
-        self.batch.push(&item.tags);
-        if self.batch.tags().len() >= self.batch_size {
-            self.count_batch();
-        }
-    }
-
-    fn count_batch(&mut self) {
-        let (counts, batch) = (&mut self.counts, std::mem::take(&mut self.batch));
-        self.compute.run(|monitor| counts.add(&batch, monitor));
-        self.batch_size = Self::batch_size(&self.counts, self.compute);
-    }
-
-    pub fn finish(&mut self) -> Counts {
-        self.count_batch();
-        std::mem::replace(&mut self.counts, Counts::new(0))
-    }
 }
 
 impl Applier {
@@ -82,13 +40,14 @@ impl Applier {
         let ids = by_falling_frequency(&source.frequencies);
         dictionary.renumber(&ids);
         storage.items.clear(|| compute.step(1));
-        let (mut counter, mut writer) = (Counter::new(ids.len(), compute), storage.items.writer());
-        for item in source.items(|tag| ids[tag as usize]) {
-            counter.add(&item);
-            writer.push(item);
-        }
-        writer.finish();
-        let counts = counter.finish();
+        let Counted { counts, items, skipped_items } = count_items(ids.len(), compute, |count| {
+            let mut writer = storage.items.writer();
+            for item in source.items(|tag| ids[tag as usize]) {
+                count(&item);
+                writer.push(item);
+            }
+            writer.finish();
+        });
         storage.counts.replace(&counts.rows, compute);
 
         compute.enter(Phase::Scoring, 0);
@@ -96,19 +55,21 @@ impl Applier {
         let mut model = cache::new_model(counts, &dictionary, options, None, compute);
         compute.run(|monitor| model.score(monitor));
 
-        compute.enter(Phase::Writing, 16 * ids.len() as u64);
+        compute.enter(Phase::Writing, 16 * model.vocabulary().len() as u64);
         let (used, unused): (Vec<TagId>, Vec<TagId>) = (0..ids.len() as TagId).partition(|&tag| model.items(tag) > 0);
         unused.into_iter().for_each(|tag| dictionary.remove(tag));
         storage.tags.clear(|| compute.step(1));
+        storage.names.clear();
         storage.stats.clear();
         storage.queue.clear(|| compute.step(1));
         transaction::see_own_writes();
         let mut writer = storage.tags.writer(&dictionary, options.lists());
-        for &tag in &used {
+        for tag in used.iter().copied().filter(|&tag| model.holds(tag)) {
             compute.step(16);
             writer.insert(tag, model.list(tag));
         }
         drop(writer);
+        storage.names.write(&dictionary, used.iter().copied(), compute);
         storage.stats.write(&model, used.into_iter(), compute);
 
         let now = transaction::now();
@@ -117,8 +78,8 @@ impl Applier {
             token: crate::pg::process::random(),
             tag_ids: ids.len() as u32,
             vocabulary: model.vocabulary().len() as u64,
-            items: counter.items,
-            skipped_items: counter.skipped_items,
+            items,
+            skipped_items,
             last_refresh: Some(now),
             last_rebuild: Some(now),
             rebuild_took: now - started,

@@ -3,6 +3,7 @@
 mod batch;
 mod build;
 mod cache;
+mod counter;
 mod refresh;
 mod verify;
 

@@ -108,6 +108,8 @@ impl Applier {
         let mut seen: Vec<_> =
             (0..).zip(&source.frequencies).filter(|(_, rows)| **rows > 0).map(|(tag, _)| tag).collect();
 
+        let new_tags: Vec<_> = seen.iter().copied().filter(|&tag| loaded.model.items(tag) == 0).collect();
+
         let item_type = storage.items.item_type;
         let (mut current, mut editor) =
             (source.items(|tag| tag).peekable(), storage.items.editor(loaded.dictionary.ids()));
@@ -132,7 +134,9 @@ impl Applier {
         batch.apply(storage, loaded, strategy, report, compute);
 
         // Only now is it certain that no item of this round still needs these ids.
-        seen.into_iter().filter(|&tag| loaded.model.items(tag) == 0).for_each(|tag| loaded.dictionary.remove(tag));
+        seen.retain(|&tag| loaded.model.items(tag) == 0);
+        seen.iter().for_each(|&tag| loaded.dictionary.remove(tag));
+        storage.names.write(&loaded.dictionary, new_tags.into_iter().chain(seen), compute);
         for &row in &rows {
             compute.step(1);
             storage.queue.delete(row);

@@ -3,7 +3,7 @@
 use itertools::{EitherOrBoth, Itertools};
 use tagsim_core::{Counts, List, Model, TagId, entries};
 
-use super::build::Counter;
+use super::counter::count_items;
 use super::{Applier, cache};
 use crate::capture::Inspection;
 use crate::compute::Compute;
@@ -81,13 +81,17 @@ impl Check<'_> {
             }
         };
         compute.enter(Phase::Counting, state.items);
-        let mut counter = Counter::new(state.tag_ids as usize, compute);
-        self.storage.items.scan(state.tag_ids as usize, |stored| {
-            while let Some(found) = source.next_if(|found| item_type.compare(&found.key, &stored.key).is_lt()) {
-                compare(Some(&found), None);
-            }
-            compare(source.next_if(|found| item_type.compare(&found.key, &stored.key).is_eq()).as_ref(), Some(&stored));
-            counter.add(&stored);
+        let counter = count_items(state.tag_ids as usize, compute, |count| {
+            self.storage.items.scan(state.tag_ids as usize, |stored| {
+                while let Some(found) = source.next_if(|found| item_type.compare(&found.key, &stored.key).is_lt()) {
+                    compare(Some(&found), None);
+                }
+                compare(
+                    source.next_if(|found| item_type.compare(&found.key, &stored.key).is_eq()).as_ref(),
+                    Some(&stored),
+                );
+                count(&stored);
+            })
         });
         source.for_each(|found| compare(Some(&found), None));
 
@@ -98,7 +102,7 @@ impl Check<'_> {
                 format!("{recorded:?} items and skipped items are recorded, but {counted:?} stored"),
             );
         }
-        counter.finish()
+        counter.counts
     }
 
     fn counts(&mut self, counts: &Counts, dictionary: &Dictionary) {
@@ -131,7 +135,7 @@ impl Check<'_> {
         let mut stats = self.storage.stats.reader();
         let mut has_row = vec![false; model.tag_ids()];
         self.storage.tags.lists(dictionary, &self.compute, |tag, stored| {
-            has_row[tag as usize] = true;
+            has_row.get_mut(tag as usize).into_iter().for_each(|has_row| *has_row = true);
             if !agrees(&stored, &model.list(tag), options.lists().shown()) {
                 (self.report)(
                     "list",
@@ -141,7 +145,8 @@ impl Check<'_> {
         });
         for (tag, has_row) in (0 as TagId..).zip(has_row) {
             let (stored, expected) = (stats.get(tag), model.stats(tag));
-            if stored != expected || has_row != (expected.items > 0) {
+            if stored != expected || has_row != model.holds(tag) || dictionary.get(tag).is_none() && expected.items > 0
+            {
                 let tag = dictionary.show(tag);
                 (self.report)(
                     "tag",

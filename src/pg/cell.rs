@@ -63,16 +63,23 @@ impl<'a> Cell<'a> {
         self.type_oid
     }
 
+    #[inline(always)]
     fn require(self, fits: bool) -> Option<Datum> {
         if self.datum.is_some() && !fits {
-            Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, format!("tagsim did not expect type {:?}", self.type_oid))
-                .hint("Run ALTER EXTENSION tagsim UPDATE.")
-                .raise();
+            self.mistyped();
         }
         self.datum
     }
 
+    #[cold]
+    fn mistyped(self) -> ! {
+        Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, format!("tagsim did not expect type {:?}", self.type_oid))
+            .hint("Run ALTER EXTENSION tagsim UPDATE.")
+            .raise()
+    }
+
     /// The datum, for a column of this type.
+    #[inline(always)]
     pub(super) fn datum_for(self, type_oid: Oid) -> (Datum, bool) {
         let datum = self.require(self.type_oid == type_oid);
         (datum.unwrap_or(Datum::null()), datum.is_none())

@@ -86,6 +86,7 @@ impl Problem {
     }
 
     /// Runs `work`, and returns what it raises. The caller must then abort the transaction or raise again.
+    #[inline]
     pub(super) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, Self> {
         catch_unwind(AssertUnwindSafe(work)).map_err(Self::from_panic)
     }

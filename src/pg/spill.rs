@@ -20,12 +20,18 @@ impl Spill {
         }
     }
 
-    pub fn write(&mut self, record: &(impl Serialize + ?Sized)) {
-        let mut bytes = postcard::to_extend(record, vec![0; 8]).expect("a vector takes any length");
-        let length = bytes.len() - 8;
-        bytes[..8].copy_from_slice(&(length as u64).to_le_bytes());
+    /// Packs a record for `write`. Any thread may call this.
+    pub fn pack(record: &(impl Serialize + ?Sized), packed: &mut Vec<u8>) {
+        let start = packed.len() + 8;
+        packed.resize(start, 0);
+        *packed = postcard::to_extend(record, std::mem::take(packed)).expect("a vector takes any length");
+        let length = (packed.len() - start) as u64;
+        packed[start - 8..start].copy_from_slice(&length.to_le_bytes());
+    }
+
+    pub fn write(&mut self, mut packed: Vec<u8>) {
         // SAFETY: the file is open, and the buffer has that length.
-        unsafe { pg_sys::BufFileWrite(self.0, bytes.as_mut_ptr().cast(), bytes.len()) }
+        unsafe { pg_sys::BufFileWrite(self.0, packed.as_mut_ptr().cast(), packed.len()) }
     }
 
     pub fn rewind(&mut self) {

@@ -27,8 +27,7 @@ pub struct Type {
     modifier: i32,
     collation: Oid,
     kind: Kind,
-    /// Entries of the type cache live as long as the backend.
-    cache: *mut pg_sys::TypeCacheEntry,
+    alignment: std::ffi::c_char,
     length: i16,
     by_value: bool,
 }
@@ -60,10 +59,9 @@ impl Type {
                 pg_sys::TEXTOID | pg_sys::VARCHAROID if is_deterministic(collation) => Kind::Bytes,
                 _ => Kind::Other,
             };
-            let wanted =
-                pg_sys::TYPECACHE_EQ_OPR | pg_sys::TYPECACHE_CMP_PROC_FINFO | pg_sys::TYPECACHE_HASH_PROC_FINFO;
-            let cache = pg_sys::lookup_type_cache(base, wanted as i32);
-            Self { oid, base, modifier, collation, kind, cache, length: (*cache).typlen, by_value: (*cache).typbyval }
+            let (mut length, mut by_value, mut alignment) = (0, false, 0);
+            pg_sys::get_typlenbyvalalign(base, &mut length, &mut by_value, &mut alignment);
+            Self { oid, base, modifier, collation, kind, alignment, length, by_value }
         }
     }
 
@@ -94,10 +92,19 @@ impl Type {
         unsafe { pg_sys::get_array_type(self.oid) }
     }
 
+    fn cached<'a>(&self, wanted: u32) -> &'a mut pg_sys::TypeCacheEntry {
+        // SAFETY: entries of the type cache live as long as the backend.
+        unsafe { &mut *pg_sys::lookup_type_cache(self.base, wanted as i32) }
+    }
+
+    /// Whether any thread may compare, hash and own keys, since that calls nothing of PostgreSQL's.
+    pub fn needs_no_backend(&self) -> bool {
+        self.kind != Kind::Other
+    }
+
     /// Whether values can be ordered, hashed and kept in arrays.
     pub fn is_usable(&self) -> bool {
-        // SAFETY: the entry lives on.
-        let cache = unsafe { &*self.cache };
+        let cache = self.cached(pg_sys::TYPECACHE_CMP_PROC | pg_sys::TYPECACHE_HASH_PROC);
         ![cache.cmp_proc, cache.hash_proc, self.array_oid()].contains(&Oid::INVALID) && self.length >= -1
     }
 
@@ -124,9 +131,9 @@ impl Type {
 
     /// The type's own `=`, whatever the search path.
     pub fn equals_operator(&self) -> String {
-        // SAFETY: the entry lives on, and the operator exists as long as the type's class does.
+        // SAFETY: the operator exists as long as the type's class does.
         unsafe {
-            let (operator, operators) = ((*self.cache).eq_opr, pg_sys::OperatorRelationId);
+            let (operator, operators) = (self.cached(pg_sys::TYPECACHE_EQ_OPR).eq_opr, pg_sys::OperatorRelationId);
             let schema = pg_sys::get_object_namespace(&pg_sys::ObjectAddress {
                 classId: operators,
                 objectId: operator,
@@ -139,7 +146,7 @@ impl Type {
 
     /// # Safety
     /// The datum must be a value of this type.
-    #[inline]
+    #[inline(always)]
     unsafe fn datum_key<'a>(&self, datum: Datum) -> Key<'a> {
         if self.by_value {
             let unused = 64 - 8 * self.length as u32;
@@ -153,15 +160,20 @@ impl Type {
                 std::slice::from_raw_parts(datum.cast_mut_ptr(), self.length as usize)
             }
         };
-        let prefix = match bytes.first_chunk() {
-            Some(&prefix) => i64::from_be_bytes(prefix),
-            None => (0..).zip(bytes).fold(0, |word, (place, &byte)| word | i64::from(byte) << (56 - 8 * place)),
+        // Short strings are read from both ends, since a loop over their bytes would be mispredicted.
+        let at = |place: usize, word: u64, width: usize| word << (64 - 8 * (place + width));
+        let prefix = match (bytes.first_chunk(), bytes.first_chunk().zip(bytes.last_chunk())) {
+            (Some(&eight), _) => u64::from_be_bytes(eight),
+            (_, Some((&first, &last))) => {
+                at(0, u32::from_be_bytes(first).into(), 4) | at(bytes.len() - 4, u32::from_be_bytes(last).into(), 4)
+            }
+            _ => (0..).zip(bytes).fold(0, |word, (place, &byte)| word | at(place, byte.into(), 1)),
         };
-        Key { word: prefix ^ i64::MIN, bytes }
+        Key { word: prefix as i64 ^ i64::MIN, bytes }
     }
 
     /// The key of a cell of this type.
-    #[inline]
+    #[inline(always)]
     pub fn key<'a>(&self, cell: Cell<'a>) -> Option<Key<'a>> {
         let (datum, is_null) = cell.datum_for(self.oid);
         // SAFETY: `datum_for` checked the type.
@@ -216,28 +228,28 @@ impl Type {
         self.cell(value).string().unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn compare(&self, a: &Value, b: &Value) -> Ordering {
         match self.kind {
             Kind::Integer => a.word.cmp(&b.word),
             Kind::Bytes => a.word.cmp(&b.word).then_with(|| self.borrow(a).bytes.cmp(self.borrow(b).bytes)),
-            Kind::Other => {
-                // Sorts by these functions can take long.
-                pgrx::check_for_interrupts!();
-                // SAFETY: the function takes two values of this type.
-                let order = unsafe {
-                    pg_sys::FunctionCall2Coll(self.function(true), self.collation, self.datum(a), self.datum(b))
-                };
-                (order.value() as i32).cmp(&0)
-            }
+            Kind::Other => self.compare_by_function(a, b),
         }
+    }
+
+    fn compare_by_function(&self, a: &Value, b: &Value) -> Ordering {
+        // Sorts by these functions can take long.
+        pgrx::check_for_interrupts!();
+        // SAFETY: the function takes two values of this type.
+        let order =
+            unsafe { pg_sys::FunctionCall2Coll(self.function(true), self.collation, self.datum(a), self.datum(b)) };
+        (order.value() as i32).cmp(&0)
     }
 
     /// The comparison or the hash function. An invalidation may have cleared the entry's, so it is looked up again.
     fn function(&self, compares: bool) -> *mut pg_sys::FmgrInfo {
         let wanted = if compares { pg_sys::TYPECACHE_CMP_PROC_FINFO } else { pg_sys::TYPECACHE_HASH_PROC_FINFO };
-        // SAFETY: the entry lives on.
-        let cache = unsafe { &mut *pg_sys::lookup_type_cache(self.base, wanted as i32) };
+        let cache = self.cached(wanted);
         let function = if compares { &mut cache.cmp_proc_finfo } else { &mut cache.hash_proc_finfo };
         if function.fn_oid == Oid::INVALID {
             Problem::unsupported(format!("type {} has no default btree or hash operator class", self.name())).raise();
@@ -245,10 +257,10 @@ impl Type {
         function
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn equal(&self, value: &Value, key: Key) -> bool {
         let same = value.word == key.word && (self.by_value || self.borrow(value).bytes == key.bytes);
-        same || (self.kind == Kind::Other && self.compare(value, &self.own(key)).is_eq())
+        same || (self.kind == Kind::Other && self.compare_by_function(value, &self.own(key)).is_eq())
     }
 
     /// Whether `word` and the length say all about this key.
@@ -257,14 +269,16 @@ impl Type {
         self.kind != Kind::Other && key.bytes.len() <= 8
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn hash(&self, key: Key, hasher: &impl BuildHasher) -> u64 {
-        if self.is_short(key) {
-            return hasher.hash_one(key.word);
+        match self.kind {
+            Kind::Other => self.hash_by_function(key, hasher),
+            _ if self.is_short(key) => hasher.hash_one(key.word),
+            _ => hasher.hash_one(key.bytes),
         }
-        if self.kind == Kind::Bytes {
-            return hasher.hash_one(key.bytes);
-        }
+    }
+
+    fn hash_by_function(&self, key: Key, hasher: &impl BuildHasher) -> u64 {
         let value = self.own(key);
         // SAFETY: the function takes one value of this type.
         let hash = unsafe { pg_sys::FunctionCall1Coll(self.function(false), self.collation, self.datum(&value)) };
@@ -287,7 +301,7 @@ impl Type {
                 self.oid,
                 self.length.into(),
                 self.by_value,
-                (*self.cache).typalign,
+                self.alignment,
             );
             Cell::new(self.array_oid(), array.into(), false)
         }
@@ -295,13 +309,18 @@ impl Type {
 
     /// The elements of an array of this type, in any number of dimensions, without its nulls.
     pub fn elements<'a>(&self, array: Cell<'a>) -> impl Iterator<Item = Key<'a>> + use<'a> {
+        self.places(array).flatten()
+    }
+
+    /// The same with its nulls.
+    pub fn places<'a>(&self, array: Cell<'a>) -> impl Iterator<Item = Option<Key<'a>>> + use<'a> {
         let (mut datums, mut nulls, mut count) = (null_mut(), null_mut(), 0);
         if let Some(datum) = array.datum {
             // SAFETY: the first check makes sure of an array of this type, whose layout we pass on.
             unsafe {
                 assert!(pg_sys::get_base_element_type(array.type_oid) == self.oid, "an array has another type");
                 let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
-                let (length, align) = (self.length.into(), (*self.cache).typalign);
+                let (length, align) = (self.length.into(), self.alignment);
                 pg_sys::deconstruct_array(
                     array,
                     self.oid,
@@ -316,7 +335,7 @@ impl Type {
         }
         let this = *self;
         // SAFETY: both arrays have `count` entries, in the current memory context.
-        (0..count as usize).filter_map(move |i| unsafe { (!*nulls.add(i)).then(|| this.datum_key(*datums.add(i))) })
+        (0..count as usize).map(move |i| unsafe { (!*nulls.add(i)).then(|| this.datum_key(*datums.add(i))) })
     }
 
     /// Converts a value of another type, through text if need be. `None` if this type has no such number or label.

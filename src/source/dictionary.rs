@@ -60,7 +60,7 @@ impl Dictionary {
         self.tag_type.compare(self.value(a), self.value(b))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: Key) -> Option<TagId> {
         let matches = |slot: &Slot| match self.tag_type.is_short(key) {
             true => slot.word == key.word && slot.length as usize == key.bytes.len(),
@@ -69,7 +69,7 @@ impl Dictionary {
         self.table.find(self.tag_type.hash(key, &self.hasher), matches).map(|slot| slot.id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn intern(&mut self, key: Key) -> TagId {
         self.find(key).unwrap_or_else(|| self.add(key))
     }

@@ -1,21 +1,24 @@
 //! Reads a space's source as items, each with its set of tag ids.
 
 mod dictionary;
+mod rows;
 mod runs;
 
 pub use dictionary::Dictionary;
+use rows::RowBatch;
 use runs::Runs;
 pub use runs::{Item, TagSet};
 use tagsim_core::TagId;
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Key, OrRaise, Type, Value, role, sql};
+use crate::pg::{Cell, Key, OrRaise, Spill, Type, Value, role, sql};
 use crate::space::{Space, column_type};
 
 /// The rows of one reading.
 pub struct Source {
     runs: Runs,
+    spilled: Vec<Spill>,
     /// How many rows had each tag id.
     pub frequencies: Vec<u32>,
     max_tags: usize,
@@ -44,27 +47,57 @@ impl Source {
     ) -> Self {
         let (tag_type, holds_arrays) = (dictionary.tag_type, tags_type.element().is_some());
         let mut runs = Runs::new(item_type, compute.memory_limit());
-        let mut frequencies = Vec::new();
+        let (mut frequencies, mut spilled) = (Vec::new(), Vec::new());
+        let (full_run, full_runs) = crossbeam_channel::unbounded();
+        let mut spill = || {
+            for packed in full_runs.try_iter() {
+                let mut file = Spill::new();
+                file.write(packed);
+                file.rewind();
+                spilled.push(file);
+            }
+        };
 
-        sql::query(query, parameters, |row| {
-            compute.step(1);
-            let Some(item) = item_type.key(row.cell(0)) else { return };
-            let mut add = |tag: Key| {
-                compute.tick(u32::from(holds_arrays) + (tag.bytes.len() + item.bytes.len()) as u32 / 256);
+        let mut group = |batch: RowBatch| {
+            for (item, tag) in batch.iter() {
                 let id = dictionary.intern(tag) as usize;
                 if id >= frequencies.len() {
                     frequencies.resize(id + 1, 0_u32);
                 }
                 frequencies[id] = frequencies[id].saturating_add(1);
                 runs.push(item, id as TagId);
-            };
-            if holds_arrays {
-                tag_type.elements(row.cell(1)).for_each(add);
-            } else if let Some(tag) = tag_type.key(row.cell(1)) {
-                add(tag);
             }
-        });
-        Self { runs, frequencies, max_tags: space.options.max_tags_per_item as usize }
+            runs.take_full_run().into_iter().for_each(|packed| drop(full_run.send(packed)));
+        };
+        let mut scan = |hand_over: &mut dyn FnMut(RowBatch)| {
+            let (mut batch, memory_limit) = (RowBatch::default(), compute.memory_limit());
+            sql::query(query, parameters, |row| {
+                compute.step(1);
+                let Some(item) = item_type.key(row.cell(0)) else { return };
+                let mut add = |tag: Key| {
+                    batch.push(item, tag);
+                    if batch.is_full(memory_limit) {
+                        hand_over(batch.take());
+                        spill();
+                        compute.poll();
+                    }
+                };
+                if holds_arrays {
+                    tag_type.elements(row.cell(1)).for_each(add);
+                } else if let Some(tag) = tag_type.key(row.cell(1)) {
+                    add(tag);
+                }
+            });
+            hand_over(batch);
+        };
+        // A query with parameters asks for a few items, which are not worth a hand-over.
+        if parameters.is_empty() && item_type.needs_no_backend() && tag_type.needs_no_backend() {
+            compute.pipeline(|batch, monitor| monitor.check(0).map(|()| group(batch)), scan);
+        } else {
+            scan(&mut group);
+        }
+        spill();
+        Self { runs, spilled, frequencies, max_tags: space.options.max_tags_per_item as usize }
     }
 
     /// At least the number of items.
@@ -74,10 +107,13 @@ impl Source {
 
     /// The items by rising key, each with its renamed tags in rising order. One that has too many is left with none.
     pub fn items(self, rename: impl Fn(TagId) -> TagId) -> impl Iterator<Item = Item> {
-        self.runs.merge().map(move |mut item| {
-            item.tags.iter_mut().for_each(|tag| *tag = rename(*tag));
-            item.tags.sort_unstable();
-            item.tags.dedup();
+        self.runs.merge(self.spilled).map(move |mut item| {
+            let tags = item.tags.as_mut_slice();
+            tags.iter_mut().for_each(|tag| *tag = rename(*tag));
+            tags.sort_unstable();
+            if !tags.is_sorted_by(|a, b| a < b) {
+                item.tags.dedup();
+            }
             if item.tags.len() > self.max_tags {
                 item.tags = TagSet::new();
             }

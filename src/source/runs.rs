@@ -1,6 +1,7 @@
 //! Groups rows by item, whatever their order and number: sorted runs in temporary files, and one merge.
 
-use itertools::Itertools;
+use std::vec;
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use tagsim_core::TagId;
@@ -25,7 +26,6 @@ pub struct Runs {
     run: Vec<Item>,
     bytes: usize,
     limit: usize,
-    spilled: Vec<Spill>,
     /// Rows of one item that stand apart count more than once.
     pub groups: u64,
 }
@@ -33,14 +33,11 @@ pub struct Runs {
 impl Runs {
     pub fn new(item_type: Type, memory_limit: usize) -> Self {
         let limit = RUN_BYTES.min(memory_limit / 8);
-        Self { item_type, run: Vec::new(), bytes: 0, limit, spilled: Vec::new(), groups: 0 }
+        Self { item_type, run: Vec::new(), bytes: 0, limit, groups: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, key: Key, tag: TagId) {
-        if self.bytes > self.limit {
-            self.spill();
-        }
         self.bytes += size_of::<TagId>();
         match self.run.last_mut() {
             Some(last) if self.item_type.equal(&last.key, key) => last.tags.push(tag),
@@ -56,30 +53,84 @@ impl Runs {
         self.run.sort_unstable_by(|a, b| self.item_type.compare(&a.key, &b.key));
     }
 
-    #[cold]
-    fn spill(&mut self) {
-        self.sort();
-        let mut spill = Spill::new();
-        self.run.chunks(self.run.len().div_ceil(BLOCKS_IN_A_RUN)).for_each(|block| spill.write(block));
-        spill.rewind();
-        self.spilled.push(spill);
-        self.run.clear();
-        self.bytes = 0;
+    /// Sorts and packs the run for a temporary file, if it is full.
+    pub fn take_full_run(&mut self) -> Option<Vec<u8>> {
+        (self.bytes > self.limit).then(|| {
+            self.sort();
+            let mut packed = Vec::new();
+            self.run.chunks(self.run.len().div_ceil(BLOCKS_IN_A_RUN)).for_each(|block| Spill::pack(block, &mut packed));
+            self.run.clear();
+            self.bytes = 0;
+            packed
+        })
     }
 
-    /// Each item once, by rising key. Its tags are as they came, repeats and all.
-    pub fn merge(mut self) -> impl Iterator<Item = Item> {
+    /// Each item of this run and the `spilled` ones once, by rising key. Its tags are as they came, repeats and all.
+    pub fn merge(mut self, spilled: Vec<Spill>) -> impl Iterator<Item = Item> {
         self.sort();
-        let item_type = self.item_type;
-        let read = |mut spill: Spill| std::iter::from_fn(move || spill.read::<Vec<Item>>()).flatten();
-        let runs = self.spilled.into_iter().map(|spill| itertools::Either::Left(read(spill)));
-        let runs = runs.chain([itertools::Either::Right(self.run.into_iter())]);
-        runs.kmerge_by(move |a, b| item_type.compare(&a.key, &b.key).is_lt()).coalesce(move |mut a, b| {
-            if !item_type.equal(&a.key, item_type.borrow(&b.key)) {
-                return Err((a, b));
-            }
-            a.tags.extend_from_slice(&b.tags);
-            Ok(a)
-        })
+        let last = Reader { block: self.run.into_iter(), spill: None };
+        let mut readers: Vec<_> =
+            spilled.into_iter().map(|spill| Reader { block: Default::default(), spill: Some(spill) }).collect();
+        readers.push(last);
+        readers.retain_mut(Reader::fill);
+        readers.sort_by(|a, b| self.item_type.compare(b.key(), a.key()));
+        Merge { item_type: self.item_type, readers }
+    }
+}
+
+struct Reader {
+    block: vec::IntoIter<Item>,
+    spill: Option<Spill>,
+}
+
+impl Reader {
+    /// Returns whether an item is left.
+    #[inline]
+    fn fill(&mut self) -> bool {
+        if self.block.len() == 0 {
+            self.block = self.spill.as_mut().and_then(Spill::read::<Vec<Item>>).unwrap_or_default().into_iter();
+        }
+        self.block.len() > 0
+    }
+
+    #[inline]
+    fn key(&self) -> &Value {
+        &self.block.as_slice()[0].key
+    }
+}
+
+struct Merge {
+    item_type: Type,
+    /// By falling key. Sources are mostly in order already, and the last reader then simply stays last.
+    readers: Vec<Reader>,
+}
+
+impl Merge {
+    #[inline(always)]
+    fn pop(&mut self) -> Option<Item> {
+        let (reader, others) = self.readers.split_last_mut()?;
+        let item = reader.block.next();
+        let stays_before = |other: &Reader, reader: &Reader| self.item_type.compare(other.key(), reader.key()).is_ge();
+        if !reader.fill() {
+            self.readers.pop();
+        } else if others.last().is_some_and(|next| !stays_before(next, reader)) {
+            let place = others.partition_point(|other| stays_before(other, reader));
+            self.readers[place..].rotate_right(1);
+        }
+        item
+    }
+}
+
+impl Iterator for Merge {
+    type Item = Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Item> {
+        let mut item = self.pop()?;
+        while self.readers.last().is_some_and(|next| self.item_type.equal(&item.key, self.item_type.borrow(next.key())))
+        {
+            item.tags.extend_from_slice(&self.pop()?.tags);
+        }
+        Some(item)
     }
 }

@@ -2,6 +2,7 @@
 
 mod counts;
 mod items;
+mod names;
 mod queue;
 mod state;
 mod stats;
@@ -9,21 +10,28 @@ mod tags;
 
 pub use counts::{CountReader, CountTable};
 pub use items::ItemTable;
+pub use names::NameTable;
 pub use queue::{Backlog, Queue};
 pub use state::{Failure, State, StateTable};
 pub use stats::{StatsReader, StatsTable};
 pub use tags::{StoredList, TagTable};
 
-use crate::pg::Problem;
+use std::ops::Range;
+
+use tagsim_core::TagId;
+
+use crate::compute::Compute;
 use crate::pg::lock::Mode;
+use crate::pg::{Cell, Problem, Scratch, Table};
 use crate::space::SpaceId;
 
 /// The last part of each table's name.
-pub const TABLES: [&str; 6] = ["state", "tags", "stats", "counts", "items", "queue"];
+pub const TABLES: [&str; 7] = ["state", "tags", "names", "stats", "counts", "items", "queue"];
 
 pub struct Storage {
     pub state: StateTable,
     pub tags: TagTable,
+    pub names: NameTable,
     pub stats: StatsTable,
     pub counts: CountTable,
     pub items: ItemTable,
@@ -32,9 +40,11 @@ pub struct Storage {
 
 impl Storage {
     pub fn open(id: SpaceId, mode: Mode) -> Self {
+        let tags = TagTable::open(id, mode);
         let storage = Self {
             state: StateTable::open(id, mode),
-            tags: TagTable::open(id, mode),
+            names: NameTable::open(id, tags.tag_type, mode),
+            tags,
             stats: StatsTable::open(id, mode),
             counts: CountTable::open(id, mode),
             items: ItemTable::open(id, mode),
@@ -47,5 +57,28 @@ impl Storage {
                 .raise();
         }
         storage
+    }
+}
+
+/// Names and stats are kept for this many consecutive ids a row.
+const CHUNK_TAGS: TagId = 128;
+
+/// Writes each such row that holds one of these tags, with what `pack` makes of its ids.
+fn put_chunks(
+    table: &Table,
+    tags: impl Iterator<Item = TagId>,
+    compute: &Compute,
+    pack: impl Fn(Range<TagId>) -> Cell<'static>,
+) {
+    let mut chunks: Vec<TagId> = tags.map(|tag| tag / CHUNK_TAGS).collect();
+    chunks.sort_unstable();
+    chunks.dedup();
+    let (mut cursor, mut scratch) = (table.keyed_by(0), Scratch::new());
+    for chunk in chunks {
+        compute.step(1);
+        scratch.run(|| {
+            let (key, packed) = (Cell::of(chunk as i32), pack(chunk * CHUNK_TAGS..(chunk + 1) * CHUNK_TAGS));
+            table.put(cursor.find(key, |row| Some(row.id())), &[key, packed]);
+        });
     }
 }

@@ -4,12 +4,11 @@ use foldhash::HashMap;
 use tagsim_core::pack::{PackedStats, TagStats, encode_stats};
 use tagsim_core::{Model, TagId};
 
+use super::{CHUNK_TAGS, put_chunks};
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Cursor, OrRaise, Scratch, Table, types};
+use crate::pg::{Cell, Cursor, OrRaise, Table, types};
 use crate::space::SpaceId;
-
-const TAGS_IN_A_ROW: TagId = 128;
 
 pub struct StatsTable(Table);
 
@@ -24,18 +23,7 @@ impl StatsTable {
 
     /// Stores the model's stats for these tags.
     pub fn write(&self, model: &Model, tags: impl Iterator<Item = TagId>, compute: &Compute) {
-        let mut chunks: Vec<TagId> = tags.map(|tag| tag / TAGS_IN_A_ROW).collect();
-        chunks.sort_unstable();
-        chunks.dedup();
-        let (mut cursor, mut scratch) = (self.0.keyed_by(0), Scratch::new());
-        for chunk in chunks {
-            compute.step(1);
-            scratch.run(|| {
-                let bytes = encode_stats((0..TAGS_IN_A_ROW).map(|index| model.stats(chunk * TAGS_IN_A_ROW + index)));
-                let key = Cell::of(chunk as i32);
-                self.0.put(cursor.find(key, |row| Some(row.id())), &[key, Cell::of(bytes.as_slice())]);
-            });
-        }
+        put_chunks(&self.0, tags, compute, |ids| Cell::of(encode_stats(ids.map(|id| model.stats(id))).as_slice()));
     }
 
     pub fn reader(&self) -> StatsReader<'_> {
@@ -52,10 +40,10 @@ pub struct StatsReader<'a> {
 impl StatsReader<'_> {
     #[inline]
     pub fn get(&mut self, tag: TagId) -> TagStats {
-        let chunk = tag / TAGS_IN_A_ROW;
+        let chunk = tag / CHUNK_TAGS;
         let fetch = || self.cursor.find(Cell::of(chunk as i32), |row| row.cell(1).bytes().map(Vec::from));
         let stats =
             self.chunks.entry(chunk).or_insert_with(fetch).as_deref().map(|bytes| PackedStats::new(bytes).or_raise());
-        stats.and_then(|stats| stats.get((tag % TAGS_IN_A_ROW) as usize)).unwrap_or_default()
+        stats.and_then(|stats| stats.get((tag % CHUNK_TAGS) as usize)).unwrap_or_default()
     }
 }

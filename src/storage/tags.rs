@@ -1,4 +1,4 @@
-//! Each tag's id, value and list. The cosine table is a view on this.
+//! The id, value and list of each tag in the vocabulary. The cosine table is a view on this.
 //!
 //! The shown part of a list is in typed arrays. Its spare entries are packed, by id.
 
@@ -11,6 +11,7 @@ use crate::source::Dictionary;
 use crate::space::{SpaceId, column_type};
 
 pub struct TagTable {
+    space: SpaceId,
     table: Table,
     pub tag_type: Type,
 }
@@ -31,7 +32,7 @@ impl TagTable {
         let relation = id.open("tags", mode);
         let tag_type = column_type(&relation, 1).or_raise();
         let columns = [types::INTEGER, tag_type.oid, tag_type.array_oid(), types::REAL_ARRAY, types::BYTEA];
-        Self { table: Table::new(relation, &columns, mode).or_raise(), tag_type }
+        Self { space: id, table: Table::new(relation, &columns, mode).or_raise(), tag_type }
     }
 
     pub fn clear(&self, each: impl FnMut()) {
@@ -78,15 +79,9 @@ impl TagTable {
         }
     }
 
+    /// All tags, those outside the vocabulary too.
     pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {
-        compute.reserve(tag_ids * Dictionary::BYTES_PER_TAG);
-        let mut values = vec![None; tag_ids];
-        self.table.scan(|row| {
-            compute.step(1);
-            let value = values.get_mut(tag_id(&row) as usize);
-            *value.unwrap_or_else(|| Problem::damaged("a tag's id is out of range").raise()) = self.value(&row);
-        });
-        Dictionary::with_values(self.tag_type, values)
+        super::NameTable::open(self.space, self.tag_type, Mode::Read).dictionary(tag_ids, compute)
     }
 
     /// Visits each tag's whole list, by id.

@@ -100,6 +100,11 @@ impl Model {
         self.items.get(tag as usize).copied().unwrap_or(0)
     }
 
+    /// Whether the tag is in the vocabulary.
+    pub fn holds(&self, tag: TagId) -> bool {
+        self.slot(tag).is_some()
+    }
+
     /// The slot of a tag in the vocabulary.
     fn slot(&self, tag: TagId) -> Option<Slot> {
         (self.items(tag) >= self.settings.min_count).then(|| self.slot_of[tag as usize])

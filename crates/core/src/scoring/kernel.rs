@@ -1,6 +1,7 @@
 //! Scores whole sets of pairs: cuts them into sweeps, and shares those among threads.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pulp::Arch;
@@ -9,13 +10,14 @@ use rayon::prelude::*;
 use super::block::{BLOCK_ROWS, Block};
 use super::panel::Panel;
 use super::sweep::Sweep;
-use super::{Collector, Slot, Vectors};
+use super::{Collector, Slot, Vectors, components};
 use crate::{Monitor, Result};
 
 /// Comparing a streamed row's products with the lists costs as much as this many of its entries.
 const ROW_WORK: usize = 12;
 
 /// All pairs of two leaders, and all pairs of a leader and another row.
+#[derive(Default)]
 pub(crate) struct Job {
     leaders: Vec<Slot>,
     others: Vec<Slot>,
@@ -25,11 +27,21 @@ impl Job {
     pub fn new(vectors: &Vectors, leaders: Vec<Slot>, others: Vec<Slot>) -> Self {
         let sorted = |mut slots: Vec<Slot>| {
             slots.retain(|&slot| vectors.norm(slot) > 0);
-            slots.sort_by_cached_key(|&slot| Reverse(vectors.norm(slot)));
+            slots.sort_by_cached_key(|&slot| Reverse((vectors.norm(slot), vectors.row(slot).nnz())));
             slots
         };
         let leaders = sorted(leaders);
         Self { others: if leaders.is_empty() { Vec::new() } else { sorted(others) }, leaders }
+    }
+
+    /// The same pairs but for those across groups, as one job for each group that has a leader.
+    fn split(&self, group_of: &[u32]) -> impl Iterator<Item = Self> + use<> {
+        let mut jobs: BTreeMap<u32, Self> = BTreeMap::new();
+        self.leaders.iter().for_each(|&slot| jobs.entry(group_of[slot as usize]).or_default().leaders.push(slot));
+        for &slot in &self.others {
+            jobs.entry(group_of[slot as usize]).and_modify(|job| job.others.push(slot));
+        }
+        jobs.into_values()
     }
 
     /// How many entries each block of leaders streams.
@@ -51,6 +63,8 @@ pub(crate) fn work(vectors: &Vectors, jobs: &[Job]) -> usize {
 
 pub(crate) fn run(jobs: &[Job], arch: Arch, collector: &Collector, monitor: &dyn Monitor) -> Result<()> {
     let vectors = collector.vectors;
+    let group_of = components::groups(vectors);
+    let jobs: Vec<Job> = jobs.iter().flat_map(|job| job.split(&group_of)).collect();
     let lay_out = |slots| {
         let block =
             |slots| monitor.check(Block::BYTES_PER_ENTRY * vectors.entries(slots)).map(|()| Block::new(vectors, slots));

@@ -3,6 +3,7 @@
 
 mod block;
 mod collector;
+mod components;
 mod dots;
 pub(crate) mod kernel;
 mod panel;

@@ -38,9 +38,14 @@ struct CacheLine([u8; 64]);
 /// How many counts of 1 are summed in bytes before the sums widen.
 const BYTE_RUN: usize = 64;
 
-/// One line of counts for each dimension that the leaders use. Line 0 is all zeros, and stands for every other.
+const OWN_LINE: u32 = u32::MAX;
+
+/// A line of the leaders' counts for each dimension. Most dimensions share theirs, which keeps the panel in the cache:
+/// line 0 is all zeros, and each of the next has a single 1.
 pub(super) struct Panel {
     line_of: Vec<u32>,
+    dimensions: Vec<Slot>,
+    /// Empty if all counts fit in bytes.
     counts: Vec<CacheLine>,
     /// The same lines in bytes, capped at 255. Memory traffic bounds the kernel, and these make the least.
     bytes: Vec<CacheLine>,
@@ -55,7 +60,7 @@ pub(super) struct Lines<'a, T, const LANES: usize> {
 
 impl Panel {
     pub fn new(slots: usize) -> Self {
-        Self { line_of: vec![0; slots], counts: Vec::new(), bytes: Vec::new() }
+        Self { line_of: vec![0; slots], dimensions: Vec::new(), counts: Vec::new(), bytes: Vec::new() }
     }
 
     pub fn spread<T: Lane, const LANES: usize>(
@@ -67,19 +72,21 @@ impl Panel {
         const { assert!(LANES <= BLOCK_ROWS) };
         let rows = leaders.iter().map(|&slot| vectors.row(slot));
         let line_of = self.line_of.as_mut_slice();
-        line_of.fill(0);
+        self.dimensions.drain(..).for_each(|dimension| line_of[dimension as usize] = 0);
         for (lane, row) in (1..).zip(rows.clone()) {
             for (dimension, count) in entries(row) {
                 let line = &mut line_of[dimension as usize];
-                *line = if *line == 0 && count == 1 { lane } else { u32::MAX };
+                if *line == 0 {
+                    self.dimensions.push(dimension);
+                }
+                *line = if *line == 0 && count == 1 { lane } else { OWN_LINE };
             }
         }
-        // Lines in the order of dimensions keep the popular ones together.
         let mut last = LANES as u32;
-        for line in line_of.iter_mut() {
-            let is_own = *line == u32::MAX;
-            last += u32::from(is_own);
-            *line = if is_own { last } else { *line };
+        for &dimension in &self.dimensions {
+            let line = &mut line_of[dimension as usize];
+            last += u32::from(*line == OWN_LINE);
+            *line = if *line == OWN_LINE { last } else { *line };
         }
 
         let fits_bytes = rows.clone().all(|row| row.data().iter().fold(0, |most, &count| most.max(count)) <= 255);
@@ -139,11 +146,20 @@ impl<T: Lane, const LANES: usize> Lines<'_, T, LANES> {
 
     #[inline(always)]
     fn add(&self, dots: &mut [T; LANES], entries: impl Iterator<Item = (Slot, u32)>) {
-        if self.counts.is_empty() { self.add_from(self.bytes, dots, entries) } else { self.add_from(self.counts, dots, entries) }
+        if self.counts.is_empty() {
+            self.add_from(self.bytes, dots, entries)
+        } else {
+            self.add_from(self.counts, dots, entries)
+        }
     }
 
     #[inline(always)]
-    fn add_from<C: Copy + Into<T>>(&self, lines: &[[C; LANES]], dots: &mut [T; LANES], entries: impl Iterator<Item = (Slot, u32)>) {
+    fn add_from<C: Copy + Into<T>>(
+        &self,
+        lines: &[[C; LANES]],
+        dots: &mut [T; LANES],
+        entries: impl Iterator<Item = (Slot, u32)>,
+    ) {
         for (dimension, count) in entries {
             let (line, count) = (&lines[self.line_of[dimension as usize] as usize], T::wrap(count));
             for lane in 0..LANES {

@@ -1,0 +1,46 @@
+//! A batch of (item, tag) rows, copied out of the executor so that another thread can take them.
+
+use crate::pg::Key;
+
+/// Large enough to make a hand-over rare, and small enough to stay in the cache.
+const BATCH_BYTES: usize = 256 << 10;
+
+#[derive(Default)]
+pub struct RowBatch {
+    /// The word and the length of each row's two keys.
+    rows: Vec<([i64; 2], [u32; 2])>,
+    bytes: Vec<u8>,
+}
+
+impl RowBatch {
+    #[inline(always)]
+    pub fn push(&mut self, item: Key, tag: Key) {
+        self.rows.push(([item.word, tag.word], [item.bytes.len() as u32, tag.bytes.len() as u32]));
+        for bytes in [item.bytes, tag.bytes] {
+            if !bytes.is_empty() {
+                self.bytes.extend_from_slice(bytes);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self, memory_limit: usize) -> bool {
+        size_of_val(self.rows.as_slice()) + self.bytes.len() >= BATCH_BYTES.min(memory_limit / 64)
+    }
+
+    /// Hands out the rows, and keeps room for as many again.
+    pub fn take(&mut self) -> Self {
+        let next = Self { rows: Vec::with_capacity(self.rows.len()), bytes: Vec::with_capacity(self.bytes.len()) };
+        std::mem::replace(self, next)
+    }
+
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = (Key<'_>, Key<'_>)> {
+        let mut rest = self.bytes.as_slice();
+        self.rows.iter().map(move |&([item, tag], lengths)| {
+            let mut key =
+                |word, length: u32| Key { word, bytes: rest.split_off(..length as usize).unwrap_or_default() };
+            (key(item, lengths[0]), key(tag, lengths[1]))
+        })
+    }
+}

@@ -1,0 +1,48 @@
+//! The value of every tag, in the vocabulary or not, many tags a row. A free id holds a null.
+
+use tagsim_core::TagId;
+
+use super::{CHUNK_TAGS, put_chunks};
+use crate::compute::Compute;
+use crate::pg::lock::Mode;
+use crate::pg::{OrRaise, Problem, Table, Type, types};
+use crate::source::Dictionary;
+use crate::space::SpaceId;
+
+pub struct NameTable {
+    table: Table,
+    tag_type: Type,
+}
+
+impl NameTable {
+    pub fn open(id: SpaceId, tag_type: Type, mode: Mode) -> Self {
+        Self {
+            table: Table::new(id.open("names", mode), &[types::INTEGER, tag_type.array_oid()], mode).or_raise(),
+            tag_type,
+        }
+    }
+
+    pub fn clear(&self) {
+        self.table.clear(|| ());
+    }
+
+    /// Stores what the dictionary has for these ids.
+    pub fn write(&self, dictionary: &Dictionary, tags: impl Iterator<Item = TagId>, compute: &Compute) {
+        put_chunks(&self.table, tags, compute, |ids| dictionary.tag_type.array(ids.map(|id| dictionary.get(id))));
+    }
+
+    pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {
+        compute.reserve(tag_ids * Dictionary::BYTES_PER_TAG);
+        let mut values = vec![None; tag_ids];
+        self.table.scan(|row| {
+            let first = row.cell(0).get::<i32>().unwrap_or(-1) as u32 as usize * CHUNK_TAGS as usize;
+            for (id, key) in (first..).zip(self.tag_type.places(row.cell(1))).filter_map(|(id, key)| Some((id, key?))) {
+                compute.step(1 + key.bytes.len() as u32 / 256);
+                let value =
+                    values.get_mut(id).unwrap_or_else(|| Problem::damaged("a tag's id is out of range").raise());
+                *value = Some(self.tag_type.own(key));
+            }
+        });
+        Dictionary::with_values(self.tag_type, values)
+    }
+}
