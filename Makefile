@@ -88,7 +88,7 @@ test-clone: needs-server
 # The newest major version gets the server tests, with an upgrade from the one of PG_CONFIG. The others are compiled.
 test-majors: needs-server
 	for major in 14 16 17; do scripts/with-major.sh $$major make --no-print-directory check || exit; done
-	scripts/with-stage.sh scripts/with-major.sh 18 make --no-print-directory test-server TEST_ARGS='$(TEST_ARGS)'
+	scripts/with-stage.sh scripts/with-major.sh 18 make --no-print-directory build install test-server TEST_ARGS='$(TEST_ARGS)'
 
 check: needs-build
 	$(CARGO) check --locked -p tagsim $(FEATURES)

@@ -16,4 +16,10 @@ for part in --bindir --pkglibdir --sharedir; do
 done
 rm -f "$root$("$pg_config" --pkglibdir)/tagsim.so" "$root$("$pg_config" --sharedir)"/extension/tagsim[.-]*
 chmod -R a+rX "$root"
-echo "$root$("$pg_config" --bindir)"
+bindir=$root$("$pg_config" --bindir)
+if [[ $("$bindir/pg_config" --sharedir) != "$root"/* ]]; then
+    echo "A copy of $pg_config's server would still use the original's files, as conda's do." >&2
+    echo "Run \`make install\`, and set TAGSIM_BINDIR=$("$pg_config" --bindir) to use the original." >&2
+    exit 1
+fi
+echo "$bindir"

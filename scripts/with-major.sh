@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
 # Usage: with-major.sh MAJOR COMMAND...
-# Runs COMMAND with $PG_CONFIG naming conda-forge's PostgreSQL of that major version, which is downloaded once.
+# Runs COMMAND with $PG_CONFIG and $TAGSIM_BINDIR naming conda-forge's PostgreSQL of that major version, which is
+# downloaded once. It cannot be copied as stage.sh does, so `make install` goes straight into it, one run at a time.
 # A server that $TAGSIM_BINDIR names becomes $TAGSIM_OLD_BINDIR, for the tests of pg_upgrade to start from.
 set -euo pipefail
 
 major=${1:?usage: with-major.sh MAJOR COMMAND...}
 prefix=$("$(dirname "$0")/cache-dir.sh")/postgresql-$major
+
+mkdir -p "$(dirname "$prefix")"
+exec {lock}>"$prefix.lock"
+flock "$lock"
 
 if [[ ! -f $prefix/complete ]]; then
     if ! command -v micromamba >/dev/null; then
@@ -21,4 +26,4 @@ fi
 
 [[ -z ${TAGSIM_BINDIR:-} ]] || export TAGSIM_OLD_BINDIR=$TAGSIM_BINDIR
 # A PG_CONFIG on the command line of an outer make would win over the environment.
-exec env -u TAGSIM_BINDIR -u MAKEFLAGS PG_CONFIG="$prefix/bin/pg_config" "${@:2}"
+env -u MAKEFLAGS -u DESTDIR PG_CONFIG="$prefix/bin/pg_config" TAGSIM_BINDIR="$prefix/bin" "${@:2}" {lock}>&-
