@@ -1,6 +1,8 @@
--- The spaces that this command took something from, and whether their definition went with something else.
+-- The spaces that this command took something from, whether their definition went with something else, and
+-- whether it named a watch.
 -- Dropping only a definition takes nothing else along, since `pg_restore --clean` goes on to name each part.
-SELECT space, bool_or(object_type = 'materialized view') AND (count(*) > 1 OR NOT bool_or(original))
+SELECT space, bool_or(object_type = 'materialized view') AND (count(*) > 1 OR NOT bool_or(original)),
+  bool_or(original AND object_type = 'view' AND object_name ~ '_watch[0-9]+$') IS TRUE
 FROM pg_event_trigger_dropped_objects(),
   LATERAL (
     SELECT CASE

@@ -72,7 +72,8 @@ fn space_rows(call: &Call) -> Cell<'static> {
         }
         let (state, backlog) = (&status.state, &status.backlog);
         // An error can quote the source's rows.
-        let error = status.error.as_deref().filter(|_| sees_all).or(worker::trouble().filter(|_| has_worker));
+        let error = status.error.as_deref().filter(|_| sees_all);
+        let error = error.or(worker::trouble().filter(|_| has_worker && status.name(&space) != "current"));
         let count = |count: u64| Cell::of(count as i64);
         let time = |time: Option<i64>| time.map_or(Cell::NULL, Cell::timestamp);
         let options = serde_json::to_string(&space.options).expect("options are plain data");

@@ -1,7 +1,7 @@
 //! The event trigger, for changes to a source that fire no row trigger, and for cleaning up after a drop.
 
 use super::{Inspection, schedule_rebuild, wake_worker};
-use crate::pg::{Call, Cell, lock, role, sql, sql_functions, transaction};
+use crate::pg::{Call, Cell, Row, lock, role, sql, sql_functions, transaction};
 use crate::space::{Space, SpaceId, objects};
 
 sql_functions!(follow_ddl);
@@ -12,7 +12,7 @@ fn follow_ddl(call: &Call) -> Cell<'static> {
     let event = call.ddl_event();
     if !objects::is_own_ddl() {
         role::run_as(role::SUPERUSER, || match event.as_str() {
-            "sql_drop" => spaces(include_str!("../../sql/queries/dropped.sql")).for_each(after_drop),
+            "sql_drop" => dropped().into_iter().flatten().for_each(after_drop),
             "table_rewrite" => {
                 spaces(&format!("{}{REACHED}", include_str!("../../sql/queries/rewritten.sql"))).for_each(after_change)
             }
@@ -24,16 +24,25 @@ fn follow_ddl(call: &Call) -> Cell<'static> {
 
 /// Each space that a query names, with the flag beside it.
 fn spaces(query: &str) -> impl Iterator<Item = (SpaceId, bool)> + use<> {
-    let read = |row: crate::pg::Row| SpaceId::parse(&row.cell(0).string()?).zip(row.cell(1).get());
+    let read = |row: Row| SpaceId::parse(&row.cell(0).string()?).zip(row.cell(1).get());
     sql::catalog(query, &[], read).into_iter().flatten()
 }
 
+fn dropped() -> Vec<Option<(SpaceId, bool, bool)>> {
+    let read = |row: Row| Some((SpaceId::parse(&row.cell(0).string()?)?, row.cell(1).get()?, row.cell(2).get()?));
+    sql::catalog(include_str!("../../sql/queries/dropped.sql"), &[], read)
+}
+
 /// A space lost its definition to a cascade, or else a trigger or a watch.
-fn after_drop((id, lost_definition): (SpaceId, bool)) {
+fn after_drop((id, lost_definition, named_watch): (SpaceId, bool, bool)) {
     if lost_definition {
         objects::drop_parts(id);
     } else if let Some(space) = Space::by_id(id).filter(|space| space.ready && space.is_tracked()) {
         schedule_rebuild(&space);
+        // `pg_restore --clean` is taking the space apart. A watch that the worker put back would stop it.
+        if named_watch {
+            objects::suspend(id);
+        }
     }
 }
 

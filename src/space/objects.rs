@@ -129,6 +129,11 @@ pub fn define(space: &Space) {
     hand_over(space);
 }
 
+/// Takes the ready mark away, so that the worker leaves the space alone until a refresh or a rebuild.
+pub fn suspend(id: SpaceId) {
+    ddl(&format!("REFRESH MATERIALIZED VIEW tagsim.{id}_definition WITH NO DATA"));
+}
+
 /// The commands that one of our catalog queries writes for a space.
 fn commands(query: &str, parameters: &[Cell]) -> String {
     let commands = role::with_settings(&[], || sql::catalog(query, parameters, |row| row.cell(0).string()));

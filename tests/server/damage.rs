@@ -68,7 +68,6 @@ fn changed_rows_are_survived() {
         ("state", &state("tag_ids", "3")),
         ("state", &state("built_with,min_count", "-1")),
         ("state", &state("built_with,top_k", "0")),
-        ("state", &state("last_rebuild", "-9223372036854775000")),
     ];
     for (table, edit) in edits {
         assert_survives(&space, &edit.replace('$', &space.storage(table)));

@@ -80,6 +80,19 @@ fn the_extension_can_be_dropped_and_created_again_under_open_connections() {
 }
 
 #[test]
+fn a_space_that_is_being_taken_apart_by_name_is_not_mended_until_a_rebuild() {
+    let db = site();
+    let (space, other) = (Spec::WORKER.create(&db), Spec { name: "other", ..Spec::WORKER }.create(&db));
+    db.run(&format!("DROP VIEW {}", space.storage("watch1")));
+    // The worker passes over the first space to reach the other.
+    other.follow(&annotate(100..105));
+    assert!(db.holds(&format!("to_regclass('{}') IS NULL", space.storage("watch1"))));
+    assert_eq!(space.status("state"), "needs_rebuild");
+    space.rebuild();
+    space.follow(&annotate(105..110));
+}
+
+#[test]
 fn a_role_without_grants_changes_and_drops_its_own_tables() {
     let db = site();
     let space = Spec::WORKER.create(&db);

@@ -34,7 +34,14 @@ impl Cluster {
     }
 
     /// Stops this server, and starts what pg_upgrade makes of it. Both have these settings during the upgrade.
-    pub fn upgrade(&self, settings: &[&str]) -> Arc<Self> {
+    pub fn upgrade(self: &Arc<Self>, settings: &[&str]) -> Arc<Self> {
+        if self.installation.bindir != INSTALLATION.bindir {
+            // 15.20 stamps every column with this option. A new server from an earlier round of minor releases, such as
+            // 18.6, refuses it, and so could upgrade no table at all.
+            self.connect("postgres").run(
+                "UPDATE pg_attribute SET attoptions = NULL WHERE attrelid >= 16384 AND attoptions::text ~ '^.pg_attver=[0-9]+.$'",
+            );
+        }
         self.stop(Shutdown::Fast);
         let home = INSTALLATION.initialized_home();
         let mut upgrade = INSTALLATION.command("pg_upgrade", home.path());
