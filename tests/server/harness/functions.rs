@@ -17,10 +17,13 @@ pub const READING: &[&str] = &[
     "related_tags($, 't1')",
     "suggest_tags($, '{t1,t2}')",
     "neighbourhood_dot($, 't1')",
+    "cluster_hashes($)",
+    "hash_tradeoff($, '{4}', '{0.5}')",
 ];
 
 /// The functions that take no space.
-pub const UNBOUND: &[&str] = &["create_space", "space_rows", "progress_rows", "capture", "follow_ddl", "clean_tag"];
+pub const UNBOUND: &[&str] =
+    &["create_space", "space_rows", "progress_rows", "capture", "follow_ddl", "clean_tag", "cluster_hash"];
 
 pub fn call(function: &str, space: &str) -> String {
     format!("SELECT * FROM tagsim.{}", function.replace('$', &format!("'{space}'")))
