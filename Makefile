@@ -26,9 +26,11 @@ FILES = $(CARGO_TARGET_DIR)/extension/$(MAJOR)
 CARGO = PGRX_PG_CONFIG_PATH="$$(command -v '$(PG_CONFIG)')" CARGO_TARGET_DIR='$(CARGO_TARGET_DIR)' \
 	C_INCLUDE_PATH="$${C_INCLUDE_PATH:+$$C_INCLUDE_PATH:}$(CURDIR)/scripts/include" cargo
 FEATURES = --no-default-features --features tagsim/pg$(MAJOR)
-SERVER_TESTS = scripts/with-stage.sh env $(CARGO) test --locked -p tagsim-tests --
+# Server tests spend much of their time waiting, so more run at once than there are cores.
+RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 2)))
+SERVER_TESTS = scripts/with-stage.sh env RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked -p tagsim-tests --
 
-.PHONY: build install package demo bench soak fuzz record-schema lint lint-rust lint-scripts check
+.PHONY: build install package demo bench soak fuzz record-schema lint lint-rust lint-scripts
 .PHONY: test test-core test-server test-demo test-schema test-package test-clone test-majors
 .NOTPARALLEL:
 
@@ -85,13 +87,10 @@ test-package: needs-server package
 test-clone: needs-server
 	packaging/prove.sh 'file://$(CURDIR)'
 
-# The newest major version gets the server tests, with an upgrade from the one of PG_CONFIG. The others are compiled.
+# The newest major version gets the server tests, with an upgrade from the one of PG_CONFIG. Clippy checks the others.
 test-majors: needs-server
-	for major in 14 16 17; do scripts/with-major.sh $$major make --no-print-directory check || exit; done
+	for major in 14 16 17; do scripts/with-major.sh $$major make --no-print-directory lint-rust || exit; done
 	scripts/with-stage.sh scripts/with-major.sh 18 make --no-print-directory build install test-server TEST_ARGS='$(TEST_ARGS)'
-
-check: needs-build
-	$(CARGO) check --locked -p tagsim $(FEATURES)
 
 lint: lint-rust lint-scripts
 
