@@ -2,7 +2,7 @@ import os
 import sys
 
 from bench import database, options
-from bench.suites import build, capture, incremental, readers, shapes, suggestions, worker
+from bench.suites import build, capture, hash_filter, incremental, readers, shapes, suggestions, worker
 from scripts.read_pairs import UnreadableFile
 
 SUITES = {
@@ -11,6 +11,7 @@ SUITES = {
     "incremental": incremental.run,
     "worker": worker.run,
     "capture": capture.run,
+    "hash": hash_filter.run,
     "readers": readers.run,
     "suggestions": suggestions.run,
 }

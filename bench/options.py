@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from bench import datasets, peer
 
@@ -19,6 +20,7 @@ class Options:
     worker_seconds: int
     step_seconds: int
     capture_seconds: int
+    figure: Path | None
 
 
 def positive(text: str) -> int:
@@ -47,6 +49,7 @@ def parse(suites: Collection[str]) -> Options:
     add("--worker-seconds", type=positive, help="time at 200 photos a second (default: 300)")
     add("--step-seconds", type=positive, help="time at each higher rate (default: 30)")
     add("--capture-seconds", type=positive, help="time of each pgbench run (default: 10)")
+    add("--figure", type=Path, help="the picture file in which the hash suite draws its grid")
     given = parser.parse_args()
     if unknown := set(given.suites) - set(suites):
         parser.error(f"there is no suite {min(unknown)!r}; choose from {', '.join(suites)}")
@@ -61,4 +64,5 @@ def parse(suites: Collection[str]) -> Options:
         worker_seconds=given.worker_seconds or (6 if given.quick else 300),
         step_seconds=given.step_seconds or (3 if given.quick else 30),
         capture_seconds=given.capture_seconds or (1 if given.quick else 10),
+        figure=given.figure,
     )

@@ -14,6 +14,7 @@ class Space:
     min_count: int = 5
     top_k: int | None = 20
     min_similarity: float = 0
+    method: str = "exact"
     pairs: str = "SELECT item, tag FROM annotations"
 
     def create(self, conn: database.Connection, maintenance: str) -> float:
@@ -23,7 +24,7 @@ class Space:
             conn,
             f"""SELECT tagsim.create_space('cosines', 'annotations', 'item', 'tag', top_k => {self.top_k or "NULL"},
                     min_similarity => {self.min_similarity}, min_count => {self.min_count},
-                    maintenance => '{maintenance}')""",
+                    maintenance => '{maintenance}', method => '{self.method}')""",
         )
 
     def measure_build(self) -> Run:
