@@ -8,8 +8,8 @@ from matplotlib.ticker import PercentFormatter
 from bench.database import Connection
 
 SERIES = {
-    "grid_by_value": ("order by value", {"color": "#c9a27a", "s": 2, "linewidths": 0}),
     "grid": ("order by topic", {"color": "#1f5fa8", "s": 2, "linewidths": 0}),
+    "grid_by_value": ("order by value", {"color": "#e8b465", "s": 1, "linewidths": 0}),
     "default_setting": ("the default", {"color": "#d62728", "s": 70, "marker": "*"}),
 }
 

@@ -277,3 +277,15 @@ fn the_readers_need_select_write_nothing_and_keep_to_max_memory() {
         db.assert_refused(&format!("SELECT tagsim.hash_tradeoff('cosines', {grid})"), &["53200"], "max_memory");
     }
 }
+
+#[test]
+fn a_long_tradeoff_can_be_cancelled() {
+    let db = create(&heavy_site(), Spec::UNTRACKED, "{}").db;
+    let parts = "ARRAY(SELECT generate_series(1, 64))";
+    let alphas = "ARRAY(SELECT i / 100::float8 FROM generate_series(0, 99) i)";
+    db.run("SET statement_timeout = '200ms'");
+    let error = db.error(&format!("SELECT tagsim.hash_tradeoff('cosines', {parts}, {alphas})"));
+    assert_eq!(error.code().code(), "57014");
+    db.run("RESET statement_timeout");
+    assert_eq!(db.count("tagsim.hash_tradeoff('cosines')"), 16);
+}

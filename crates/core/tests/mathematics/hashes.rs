@@ -220,3 +220,27 @@ fn the_tradeoff_takes_the_pairs_in_rounds_when_memory_is_short() {
         Grid { order: DimensionOrder::Value, parts: vec![5], alphas: vec![0.3], hubs, thresholds: vec![0.0, 0.9] };
     assert_tradeoff(&separate_topics(200, 3), &grid, &Small);
 }
+
+/// Random histories are too small for the kernel to pay for only some tags. These batches are sized so that it does,
+/// with few clusters, and so that the clusters would repeat the hubs too often, with many.
+#[test]
+fn batches_of_a_dense_space_end_as_a_fresh_build() {
+    const TAGS: u32 = 2400;
+    let draw = |seed: u32| (seed.wrapping_mul(0x9e37_79b1).rotate_left(15).wrapping_mul(0x85eb_ca6b) >> 8) % TAGS;
+    let batch = |items: std::ops::Range<u16>, size: u32| {
+        let tags = |item: u16| BTreeSet::from_iter((0..size).map(|index| draw(u32::from(item) * 64 + index)));
+        (items.map(|item| (item, Vec::from_iter(tags(item)))).collect(), tagsim_core::Strategy::Recalculate, false)
+    };
+    let history = vec![batch(0..600, 60), batch(0..3, 5), batch(600..620, 5), batch(4..9, 3), batch(620..660, 5)];
+    let settings = Settings::new(ListRules { top_k: Some(3), min_similarity: 0.0 }, 1);
+    for (parts, alpha, quota) in [(2, 0.0, 0.02), (3, 0.4, 0.05), (32, 0.5, 0.3)] {
+        let hubs = HubRule { quota: Some(quota), ..HubRule::default() };
+        let rules = HashRules { parts, alpha, hubs, order: DimensionOrder::Topic };
+        replay(TAGS as usize, history.clone(), settings, Some(rules), |model, dense| {
+            let mut fresh = Model::new(dense.counts(), &dense.vocabulary(&settings), settings, &Unwatched).unwrap();
+            fresh.filter(rules, Some((0..TAGS).map(|tag| model.stats(tag).part).collect()), &Unwatched).unwrap();
+            fresh.score(&Unwatched).unwrap();
+            assert_lists(model, &Vec::from_iter((0..TAGS).map(|tag| fresh.list(tag).entries)));
+        });
+    }
+}
