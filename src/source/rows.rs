@@ -3,7 +3,7 @@
 use crate::pg::Key;
 
 /// Large enough to make a hand-over rare, and small enough to stay in the cache.
-const BATCH_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct RowBatch {
@@ -36,11 +36,11 @@ impl RowBatch {
 
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = (Key<'_>, Key<'_>)> {
-        let mut rest = self.bytes.as_slice();
+        let mut end = 0;
         self.rows.iter().map(move |&([item, tag], lengths)| {
-            let mut key =
-                |word, length: u32| Key { word, bytes: rest.split_off(..length as usize).unwrap_or_default() };
-            (key(item, lengths[0]), key(tag, lengths[1]))
+            let (start, middle) = (end, end + lengths[0] as usize);
+            end = middle + lengths[1] as usize;
+            (Key { word: item, bytes: &self.bytes[start..middle] }, Key { word: tag, bytes: &self.bytes[middle..end] })
         })
     }
 }

@@ -132,6 +132,8 @@ impl<T: Lane, const LANES: usize> Lines<'_, T, LANES> {
                     sums[lane] = sums[lane].saturating_add(line[lane]);
                 }
             }
+            // Without this copy, the compiler keeps the sums of narrow panels in memory during the loop.
+            let sums = std::hint::black_box(sums);
             // A sum below the cap is exact. One that reached it is made again in full width.
             if sums.iter().fold(0, |most, &sum| sum.max(most)) < u8::MAX {
                 for lane in 0..LANES {
