@@ -2,12 +2,27 @@ import os
 import sys
 
 from bench import database, options
-from bench.suites import build, capture, hash_filter, incremental, readers, shapes, suggestions, worker
+from bench.suites import (
+    build,
+    capture,
+    hash_filter,
+    incremental,
+    machine,
+    managing,
+    readers,
+    scale,
+    shapes,
+    suggestions,
+    worker,
+)
 from scripts.read_pairs import UnreadableFile
 
 SUITES = {
     "build": build.run,
     "shapes": shapes.run,
+    "machine": machine.run,
+    "scale": scale.run,
+    "managing": managing.run,
     "incremental": incremental.run,
     "worker": worker.run,
     "capture": capture.run,

@@ -1,6 +1,7 @@
 """The one space that a benchmark measures, named cosines."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bench import database
@@ -27,13 +28,15 @@ class Space:
                     maintenance => '{maintenance}', method => '{self.method}')""",
         )
 
-    def measure_build(self) -> Run:
+    def measure_build(self, maintenance: str = "worker", settings: Sequence[str] = ()) -> Run:
         """In a new connection, so that no cache or memory of an earlier run helps."""
         details: list[str] = []
         with database.connect() as conn:
             conn.add_notice_handler(lambda notice: details.append(notice.message_detail or ""))
+            for setting in settings:
+                conn.execute(f"SET {setting}")
             with PeakMemory(conn.info.backend_pid) as memory:
-                seconds = self.create(conn, "worker")
+                seconds = self.create(conn, maintenance)
         phases = re.findall(r"(reading|counting|scoring|writing) ([\d.]+) s", " ".join(details))
         return Run(seconds, {phase: float(taken) for phase, taken in phases}, memory.megabytes)
 

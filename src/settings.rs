@@ -9,6 +9,7 @@ use crate::pg::process;
 
 static MAX_THREADS: GucSetting<i32> = GucSetting::<i32>::new(0);
 static MAX_MEMORY_KB: GucSetting<i32> = GucSetting::<i32>::new(0);
+static AVX512: GucSetting<bool> = GucSetting::<bool>::new(true);
 static REFRESH_INTERVAL_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
 
 pub fn define() {
@@ -42,6 +43,14 @@ pub fn define() {
         GucContext::Sighup,
         GucFlags::UNIT_MS,
     );
+    GucRegistry::define_bool_guc(
+        c"tagsim.avx512",
+        c"Allows AVX-512 on processors that have it.",
+        c"The results are the same either way.",
+        &AVX512,
+        GucContext::Userset,
+        GucFlags::default(),
+    );
     process::reserve_settings();
 }
 
@@ -73,4 +82,8 @@ fn server_memory() -> u64 {
 
 pub fn refresh_interval() -> Duration {
     Duration::from_millis(REFRESH_INTERVAL_MS.get() as u64)
+}
+
+pub fn avx512() -> bool {
+    AVX512.get()
 }

@@ -100,6 +100,7 @@ impl Options {
     }
 
     pub fn settings(&self) -> Settings {
-        Settings::new(self.lists(), self.min_count.max(1) as u32)
+        let settings = Settings::new(self.lists(), self.min_count.max(1) as u32);
+        if crate::settings::avx512() { settings } else { settings.without_avx512() }
     }
 }

@@ -35,6 +35,14 @@ impl Settings {
     pub fn new(lists: ListRules, min_count: u32) -> Self {
         Self { lists, min_count, dots_budget: 0, arch: Arch::new() }
     }
+
+    pub fn without_avx512(self) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = pulp::x86::V3::try_new() {
+            return Self { arch: Arch::V3(avx2), ..self };
+        }
+        self
+    }
 }
 
 pub struct Model {

@@ -28,11 +28,7 @@ pub fn matrices(most_tags: usize) -> impl Strategy<Value = Dense> {
 }
 
 fn instruction_sets() -> Vec<Arch> {
-    #[cfg(target_arch = "x86_64")]
-    let narrower = pulp::x86::V3::try_new().map(Arch::V3);
-    #[cfg(not(target_arch = "x86_64"))]
-    let narrower = None;
-    [Arch::new(), Arch::Scalar].into_iter().chain(narrower).collect()
+    vec![Arch::new(), Arch::Scalar, Settings::new(TOP_3, 1).without_avx512().arch]
 }
 
 fn assert_exact_everywhere(dense: &Dense, lists: ListRules) {
@@ -105,4 +101,18 @@ fn lists_that_would_not_fit_are_refused_with_their_size() {
     let (dense, settings) = (uniform(300, 1), Settings::new(ListRules { top_k: None, ..TOP_3 }, 1));
     let mut model = Model::new(dense.counts(), &dense.vocabulary(&settings), settings, &Small).unwrap();
     assert!(matches!(model.score(&Small), Err(Error::TooManyPairs { pairs: 89_000..=90_000, .. })));
+}
+
+#[test]
+fn tenants_with_separate_vocabularies_are_exact() {
+    // One large tenant and many small ones, interleaved, each a chain so that no row reaches most of its tenant.
+    let tenant = |tag: usize| if tag.is_multiple_of(2) { 0 } else { 1 + tag % 46 };
+    let count = |a: usize, b: usize| {
+        let is_near = a != b && tenant(a) == tenant(b) && a.abs_diff(b) <= if tenant(a) == 0 { 8 } else { 140 };
+        if is_near { 1 + (a * b % 3) as u32 } else { 0 }
+    };
+    assert_exact_everywhere(
+        &Dense::of_pairs((0..700).map(|a| (0..700).map(|b| count(a, b)).collect()).collect()),
+        TOP_3,
+    );
 }

@@ -1,0 +1,65 @@
+"""How well a build uses the machine: threads, instruction sets, the kernel's rates and the scan."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from bench import arrow_copy, cooccurrence, database
+from bench.markdown import Table
+from bench.measure import Run, median_run, timed
+from bench.options import Options
+from bench.space import Space
+
+PANEL_ROWS = 128
+CACHED_BYTES = 4 << 20
+
+
+def run(options: Options) -> None:
+    for data in options.data:
+        with database.scratch() as conn:
+            data.load(conn)
+            database.settle(conn)
+            measure(conn, str(data), Space(data.min_count), options)
+
+
+def measure(conn: database.Connection, name: str, space: Space, options: Options) -> None:
+    def build(*settings: str) -> Run:
+        return median_run(options.runs, lambda: space.measure_build(settings=settings))
+
+    table = Table(f"The machine's limits on {name}", "Kernel rates are for one thread.", ["What", "Figure"])
+    usual, single = build(), build("tagsim.max_threads = 1")
+    scoring = usual.phases["scoring"]
+    table.row("Scoring, one thread (s)", f"{single.phases['scoring']:.2f}")
+    table.row(f"Scoring, {options.threads} threads (s)", f"{scoring:.2f}")
+    table.row("Speed-up", f"{single.phases['scoring'] / scoring:.2f}x")
+    if "avx512f" in Path("/proc/cpuinfo").read_text():
+        table.row("Share of that with AVX2", f"{scoring / build('tagsim.avx512 = off').phases['scoring']:.0%}")
+    else:
+        table.row("Share of that with AVX2", "no AVX-512 here")
+
+    rate = streamed_entries(conn, space) / single.phases["scoring"]
+    # A product reads at least one byte of the panel, so this is also a rate of reading.
+    table.row("Lane products (G/s)", f"{rate * PANEL_ROWS / 1e9:.0f}")
+    table.row("A 4 MB array read (GB/s)", f"{cache_bandwidth() / 1e9:.0f}")
+
+    conn.execute("SET max_parallel_workers_per_gather = 0")
+    bare = min(timed(conn, "SELECT count(*) FROM annotations") for _ in range(options.runs))
+    table.row("Reading the source (s)", f"{usual.phases['reading']:.2f}")
+    table.row("A serial count(*) (s)", f"{bare:.2f}")
+
+
+def streamed_entries(conn: database.Connection, space: Space) -> int:
+    """Each row passes every panel of longer rows, and its own."""
+    vectors = cooccurrence.count(arrow_copy.read(conn, space.pairs), space.min_count)[1].astype(np.float64)
+    by_length = np.argsort(-np.asarray(vectors.multiply(vectors).sum(axis=1)).ravel())
+    return int(np.diff(vectors.indptr)[by_length] @ (np.arange(len(by_length)) // PANEL_ROWS + 1))
+
+
+def cache_bandwidth() -> float:
+    """In bytes a second, for data about as large as a panel, read in order."""
+    data, passes = np.ones(CACHED_BYTES // 4, np.uint32), 500
+    start = time.perf_counter()
+    for _ in range(passes):
+        data.max()
+    return passes * CACHED_BYTES / (time.perf_counter() - start)
