@@ -1,29 +1,38 @@
 """How often suggest_tags finds a tag that was hidden from an item which the space has not seen."""
 
-from bench import database, datasets
+from statistics import mean
+
+from bench import database
 from bench.markdown import Table
 from bench.options import Options
 from bench.space import Space
 
 HELD_OUT_ITEMS = 1000
+# One draw's rate has a standard error of about 0.016.
+DRAWS = 5
 
-# The items and their hidden tags are drawn by a hash, so every run has the same ones.
-HOLD_OUT = """
-CREATE TABLE trials AS
-WITH vocabulary AS (SELECT tag FROM annotations GROUP BY tag HAVING count(DISTINCT item) >= {min_count}),
-pairs AS (SELECT DISTINCT item, tag FROM annotations JOIN vocabulary USING (tag)),
-items AS (SELECT item, array_agg(tag ORDER BY md5(item || tag)) AS tags FROM pairs GROUP BY item HAVING count(*) > 1)
-SELECT item, tags[1] AS hidden, tags[2:] AS given FROM items ORDER BY md5(item::text) LIMIT {items};
-DELETE FROM annotations WHERE item IN (SELECT item FROM trials);
-CREATE TABLE most_used AS
-SELECT tag, count(DISTINCT item) AS score FROM annotations GROUP BY tag ORDER BY 2 DESC LIMIT 3000
+PREPARE = """
+CREATE TABLE pairs AS SELECT DISTINCT item, tag FROM annotations;
+DELETE FROM pairs WHERE tag IN (SELECT tag FROM pairs GROUP BY tag HAVING count(*) < {min_count});
+CREATE TABLE items AS
+SELECT item, row_number() OVER (ORDER BY md5(item::text)) - 1 AS place, array_agg(tag ORDER BY md5(item || tag)) AS tags
+FROM pairs GROUP BY item HAVING count(*) > 1;
+CREATE TABLE trials (item bigint, hidden text, given text[]);
+DROP TABLE annotations;
+CREATE VIEW annotations AS SELECT * FROM pairs WHERE item NOT IN (SELECT item FROM trials)
 """
 
-SUGGESTERS = {
-    "Most used tags": "TABLE most_used",
-    "suggest_tags": "SELECT * FROM tagsim.suggest_tags('cosines', given)",
-}
+DRAW = """
+TRUNCATE trials;
+INSERT INTO trials SELECT item, tags[1], tags[2:] FROM items WHERE place / {items} = {draw};
+ANALYZE
+"""
 
+MOST_USED = """
+WITH most_used AS MATERIALIZED (SELECT tag, count(*) AS score FROM annotations GROUP BY tag ORDER BY 2 DESC LIMIT 500)
+TABLE most_used
+"""
+SUGGESTED = "SELECT * FROM tagsim.suggest_tags('cosines', given)"
 HIT_RATE = """
 SELECT avg((hidden IN (SELECT tag FROM ({}) s WHERE tag <> ALL (given) ORDER BY score DESC, tag LIMIT 10))::int)
 FROM trials
@@ -33,16 +42,28 @@ FROM trials
 def run(options: Options) -> None:
     table = Table(
         "Suggestions",
-        f"Up to {HELD_OUT_ITEMS:,} items are held out, and one tag is hidden from each. The share found in the top 10.",
-        ["Data", *SUGGESTERS],
+        f"{HELD_OUT_ITEMS:,} items are held out, and one tag is hidden from each. The share found in the top 10: the "
+        f"mean and the range of {DRAWS} draws. The vocabulary is that of the whole data, and in the last column the "
+        "smaller one that min_count leaves without those items.",
+        ["Data", "Most used tags".ljust(19), "suggest_tags".ljust(19), "Smaller vocabulary".ljust(19)],
     )
     for data in options.data:
         with database.scratch() as conn:
-            hold_out(conn, data)
-            table.row(data, *(f"{database.value(conn, HIT_RATE.format(query)):.3f}" for query in SUGGESTERS.values()))
+            data.load(conn)
+            conn.execute(PREPARE.format(min_count=data.min_count))
+            # At least half of the items stay in.
+            draws = min(DRAWS, database.value(conn, "SELECT count(*) FROM items") // (2 * HELD_OUT_ITEMS))
+            if draws == 0:
+                table.row(data, "too few items", "", "")
+                continue
+            columns = zip(*(hit_rates(conn, draw, data.min_count) for draw in range(draws)), strict=True)
+            table.row(data, *(f"{mean(rates):.3f} ({min(rates):.2f}-{max(rates):.2f})" for rates in columns))
 
 
-def hold_out(conn: database.Connection, data: datasets.Dataset) -> None:
-    data.load(conn)
-    conn.execute(HOLD_OUT.format(min_count=data.min_count, items=HELD_OUT_ITEMS))
-    Space(data.min_count).create(conn, "none")
+def hit_rates(conn: database.Connection, draw: int, min_count: int) -> list[float]:
+    conn.execute(DRAW.format(items=HELD_OUT_ITEMS, draw=draw))
+    rates = [database.value(conn, HIT_RATE.format(MOST_USED))]
+    for least in (1, min_count):
+        Space(least).create(conn, "none")
+        rates.append(database.value(conn, HIT_RATE.format(SUGGESTED)))
+    return rates

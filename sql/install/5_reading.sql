@@ -27,7 +27,7 @@ BEGIN
       RETURNS TABLE (tag %1$s, score real)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
 
-      CREATE FUNCTION tagsim.neighbourhood_dot(space regclass, tag %1$s, n integer DEFAULT 6, depth integer DEFAULT 2)
+      CREATE FUNCTION tagsim.neighbourhood_dot(space regclass, tag %1$s, n integer DEFAULT 10, depth integer DEFAULT 2)
       RETURNS text
       LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_neighbourhood_dot';
 

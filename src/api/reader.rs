@@ -1,6 +1,7 @@
 //! What all readers share: finding the space and its tags, and returning the best tags in a stable order.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use tagsim_core::TagId;
@@ -13,7 +14,7 @@ use crate::storage::{CountReader, CountTable, State, StateTable, StatsReader, St
 
 /// Opens each table when it is first needed. All reads are under the calling statement's snapshot.
 pub struct Reader {
-    pub space: Space,
+    pub space: Rc<Space>,
     pub tags: TagTable,
     state: OnceCell<State>,
     stats: OnceCell<StatsTable>,

@@ -6,8 +6,10 @@
 mod hash_options;
 pub mod objects;
 mod options;
+mod recent;
 
 use std::fmt;
+use std::rc::Rc;
 
 pub use hash_options::HashOptions;
 pub use options::{Maintenance, Options, choice};
@@ -113,8 +115,8 @@ impl Space {
     }
 
     /// The space, if the current user may read its cosine table.
-    pub fn for_reading(table: Oid) -> Self {
-        let space = Self::by_table(table);
+    pub fn for_reading(table: Oid) -> Rc<Self> {
+        let space = recent::by_table(table);
         if !role::may_select(table) {
             Problem::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for space {}", space.name()))
                 .hint(format!("Its owner can GRANT SELECT ON {}.", space.name()))

@@ -57,26 +57,39 @@ impl ItemTable {
         items
     }
 
-    /// Visits all items by rising key.
-    pub fn scan(&self, tag_ids: usize, mut visit: impl FnMut(Item)) {
+    fn rows_in_order(&self, mut visit: impl FnMut(&Row)) {
         let mut scratch = Scratch::new();
         self.table.ordered_by(0).find(self.item_type.array([]), |row| {
-            scratch.run(|| self.decode(&row, tag_ids)).into_iter().for_each(&mut visit);
+            scratch.run(|| visit(&row));
             None::<()>
         });
     }
 
-    /// Visits all items' tags, in no order. Keys take longer to unpack, so `visit` calls for those that it wants.
+    /// Visits all items by rising key.
+    pub fn scan(&self, tag_ids: usize, mut visit: impl FnMut(Item)) {
+        self.rows_in_order(|row| self.decode(row, tag_ids).into_iter().for_each(&mut visit));
+    }
+
+    /// Visits, by rising key, the items whose tags have any weight: their tags, the sum of the weights, and a way to
+    /// get the key, which takes far longer to unpack.
     #[inline]
-    pub fn scan_tags(&self, tag_ids: usize, compute: &Compute, mut visit: impl FnMut(&[TagId], &dyn Fn() -> Value)) {
-        self.table.scan(|row| {
+    pub fn scan_weighted(
+        &self,
+        weights: &[u32],
+        compute: &Compute,
+        mut visit: impl FnMut(&[TagId], u64, &dyn Fn() -> Value),
+    ) {
+        self.rows_in_order(|row| {
             compute.step(16);
             let (keys, mut place) = (LazyCell::new(|| self.item_type.elements(row.cell(1)).collect::<Vec<_>>()), 0);
-            let each = |tags: &[TagId]| {
-                visit(tags, &|| self.item_type.own(*keys.get(place).unwrap_or_else(|| misaligned())));
+            let each = |tags: &[TagId], sum| {
+                if sum > 0 {
+                    visit(tags, sum, &|| self.item_type.own(*keys.get(place).unwrap_or_else(|| misaligned())));
+                }
                 place += 1;
             };
-            pack::decode_items(row.cell(2).bytes().unwrap_or_default(), tag_ids, each).or_raise();
+            let weight = |tag| weights.get(tag as usize).map(|&weight| weight.into());
+            pack::weigh_items(row.cell(2).bytes().unwrap_or_default(), weight, each).or_raise();
         });
     }
 

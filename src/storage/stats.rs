@@ -1,6 +1,5 @@
 //! Each tag's count and squared length, many tags a row.
 
-use foldhash::HashMap;
 use tagsim_core::pack::{PackedStats, TagStats, encode_stats};
 use tagsim_core::{Model, TagId};
 
@@ -27,23 +26,33 @@ impl StatsTable {
     }
 
     pub fn reader(&self) -> StatsReader<'_> {
-        StatsReader { cursor: self.0.keyed_by(0), chunks: HashMap::default() }
+        StatsReader { cursor: self.0.keyed_by(0), chunks: Vec::new() }
     }
 }
 
 /// Fetches each row when it is first needed.
 pub struct StatsReader<'a> {
     cursor: Cursor<'a>,
-    chunks: HashMap<TagId, Option<Vec<u8>>>,
+    chunks: Vec<Option<Box<[u8]>>>,
 }
 
 impl StatsReader<'_> {
     #[inline]
     pub fn get(&mut self, tag: TagId) -> TagStats {
-        let chunk = tag / CHUNK_TAGS;
-        let fetch = || self.cursor.find(Cell::of(chunk as i32), |row| row.cell(1).bytes().map(Vec::from));
-        let stats =
-            self.chunks.entry(chunk).or_insert_with(fetch).as_deref().map(|bytes| PackedStats::new(bytes).or_raise());
-        stats.and_then(|stats| stats.get((tag % CHUNK_TAGS) as usize)).unwrap_or_default()
+        let chunk = (tag / CHUNK_TAGS) as usize;
+        if self.chunks.get(chunk).is_none_or(Option::is_none) {
+            self.fetch(chunk);
+        }
+        let bytes = self.chunks.get(chunk).and_then(Option::as_deref);
+        let stats = bytes.and_then(|bytes| PackedStats::new(bytes).or_raise().get((tag % CHUNK_TAGS) as usize));
+        stats.unwrap_or_default()
+    }
+
+    #[cold]
+    fn fetch(&mut self, chunk: usize) {
+        if let Some(bytes) = self.cursor.find(Cell::of(chunk as i32), |row| row.cell(1).bytes().map(Box::from)) {
+            self.chunks.resize(self.chunks.len().max(chunk + 1), None);
+            self.chunks[chunk] = Some(bytes);
+        }
     }
 }

@@ -69,7 +69,7 @@ fn rare_tags_use_the_sources_indexes_and_popular_ones_spare_the_source() {
          INSERT INTO annotations SELECT i, tag FROM generate_series(40000, 40011) i, unnest('{{rare,t0}}'::text[]) tag;
          INSERT INTO annotations VALUES (40012, 't0'), (40011, 't1'), (40011, 't2');
          CREATE INDEX ON annotations (tag); ANALYZE annotations",
-        tag_numbers(0..40_000, 2, 3000)
+        tag_numbers(-40_000..40_000, 2, 3000)
     ));
     create(&db, SPEC);
     assert_similar_items(&db, "annotations", "unnest('{1,2,3,4,5,6,7,8,40000,40011,40012}'::int[])");
@@ -159,4 +159,17 @@ fn a_serializable_reader_locks_nothing_that_every_writer_needs() {
     let locks =
         |table: &str| db.count(&format!("pg_locks WHERE mode = 'SIReadLock' AND relation = '{table}'::regclass"));
     assert_eq!(locks(&space.storage("queue")), 0);
+}
+
+#[test]
+fn a_session_that_has_read_a_space_follows_changes_to_its_definition() {
+    let db = site();
+    let guest = guest_of(&db, SPEC);
+    db.run("GRANT SELECT ON annotations TO guest");
+    assert_similar_items(&guest, "annotations", ALL);
+    db.run(r#"SELECT tagsim.alter_space('cosines', '{"maintenance": "none"}')"#);
+    db.run("DELETE FROM annotations WHERE item < 5; ALTER TABLE annotations RENAME TO renamed");
+    assert_similar_items(&guest, "renamed", ALL);
+    db.run("REVOKE SELECT ON cosines FROM guest");
+    guest.assert_refused("SELECT tagsim.similar_items('cosines', 1)", &["42501"], "cosines");
 }

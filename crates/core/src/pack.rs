@@ -10,11 +10,13 @@ use crate::{Error, List, Result, Row, TagId, entries};
 pub const FORMAT: u8 = 1;
 /// A chunk of counts holds at most this many entries, which bounds what one changed count rewrites.
 const CHUNK_ENTRIES: usize = 384;
+const UNDECODABLE: Error = Error::Damaged("packed bytes do not decode");
 
 fn encode(value: &(impl Serialize + ?Sized), capacity: usize) -> Vec<u8> {
     postcard::to_extend(&(FORMAT, value), Vec::with_capacity(capacity)).expect("a vector takes any length")
 }
 
+#[inline]
 fn payload(bytes: &[u8]) -> Result<&[u8]> {
     match bytes {
         [FORMAT, payload @ ..] => Ok(payload),
@@ -25,7 +27,7 @@ fn payload(bytes: &[u8]) -> Result<&[u8]> {
 
 #[inline]
 fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T> {
-    let (value, rest) = postcard::take_from_bytes(bytes).map_err(|_| Error::Damaged("packed bytes do not decode"))?;
+    let (value, rest) = postcard::take_from_bytes(bytes).map_err(|_| UNDECODABLE)?;
     *bytes = rest;
     Ok(value)
 }
@@ -119,22 +121,48 @@ pub fn encode_items<'a>(items: impl Iterator<Item = &'a [TagId]>) -> Vec<u8> {
     encode(&numbers, 2 * numbers.len())
 }
 
+/// Unpacks postcard's numbers, seven bits a byte. Their lengths are too mixed to predict, so this has no branch.
+fn decode_numbers(bytes: &[u8]) -> Result<Vec<u32>> {
+    let mut numbers = vec![0; bytes.len()];
+    let (mut count, mut number, mut shift, mut seen) = (0, 0_u64, 0_u32, 0);
+    for &byte in bytes {
+        number |= u64::from(byte & 0x7f).wrapping_shl(shift);
+        numbers[count] = number as u32;
+        seen |= number;
+        let goes_on = i64::from(byte as i8 >> 7);
+        count = count.wrapping_add_signed(1 + goes_on as isize);
+        (number, shift) = (number & goes_on as u64, shift.wrapping_add(7) & goes_on as u32);
+    }
+    numbers.truncate(count);
+    if shift > 0 || seen > u32::MAX.into() { Err(UNDECODABLE) } else { Ok(numbers) }
+}
+
 /// Passes on each item's tags, which rise strictly and stay below `tag_ids`.
 pub fn decode_items(bytes: &[u8], tag_ids: usize, mut each: impl FnMut(&[TagId])) -> Result<()> {
-    let mut bytes = payload(bytes)?;
-    let _numbers: usize = take(&mut bytes)?;
-    let mut tags: Vec<TagId> = Vec::new();
-    while !bytes.is_empty() {
-        tags.clear();
-        for _ in 0..take::<u32>(&mut bytes)? {
-            let last = tags.last().copied();
-            let tag = last.unwrap_or(0).saturating_add(take(&mut bytes)?);
-            if tag as usize >= tag_ids || last == Some(tag) {
+    weigh_items(bytes, |tag| ((tag as usize) < tag_ids).then_some(0), |tags, _| each(tags))
+}
+
+/// The same, with the sum of the tags' weights, which is almost free here. An unknown tag has no weight.
+#[inline]
+pub fn weigh_items(
+    bytes: &[u8],
+    weight: impl Fn(TagId) -> Option<u64>,
+    mut each: impl FnMut(&[TagId], u64),
+) -> Result<()> {
+    let mut numbers = decode_numbers(payload(bytes)?)?;
+    let mut numbers = numbers.get_mut(1..).ok_or(UNDECODABLE)?;
+    while let [length, rest @ ..] = numbers {
+        let (tags, rest) = rest.split_at_mut_checked(*length as usize).ok_or(UNDECODABLE)?;
+        let (mut last, mut least, mut sum) = (0_u32, 0, 0_u64);
+        for tag in tags.iter_mut() {
+            last = last.saturating_add(*tag);
+            let Some(weight) = weight(last).filter(|_| last >= least) else {
                 return Err(Error::Damaged("an item has an unknown or repeated tag"));
-            }
-            tags.push(tag);
+            };
+            (*tag, least, sum) = (last, last.saturating_add(1), sum.saturating_add(weight));
         }
-        each(&tags);
+        each(tags, sum);
+        numbers = rest;
     }
     Ok(())
 }
@@ -165,6 +193,7 @@ pub fn encode_stats(stats: impl Iterator<Item = TagStats>) -> Vec<u8> {
 pub struct PackedStats<'a>(&'a [[u8; STATS_BYTES]]);
 
 impl<'a> PackedStats<'a> {
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
         match payload(bytes)?.as_chunks() {
             (stats, []) => Ok(Self(stats)),

@@ -6,7 +6,7 @@ pub struct Best {
     item_type: Type,
     n: usize,
     items: Vec<(Value, f32)>,
-    /// At least `n` items score this much.
+    /// The score of the `n`th of `items`, once a trim has put the best before it.
     floor: f32,
 }
 
@@ -21,13 +21,21 @@ impl Best {
         score >= self.floor && self.n > 0
     }
 
-    pub fn push(&mut self, item: Value, score: f32) {
-        if self.is_open_to(score) {
-            self.items.push((item, score));
-            if self.items.len() / 2 >= self.n {
-                self.trim();
-            }
+    /// Returns false if `n` items are known to beat this one.
+    pub fn push(&mut self, item: Value, score: f32) -> bool {
+        let is_late = || {
+            self.items
+                .get(self.n - 1)
+                .is_some_and(|last| score == self.floor && self.item_type.compare(&item, &last.0).is_gt())
+        };
+        if !self.is_open_to(score) || is_late() {
+            return false;
         }
+        self.items.push((item, score));
+        if self.items.len() / 2 >= self.n {
+            self.trim();
+        }
+        true
     }
 
     /// Drops all but the best, and raises the floor to the last of them.

@@ -6,6 +6,9 @@
 mod best;
 mod visible;
 
+use std::cell::LazyCell;
+
+use itertools::Itertools;
 use tagsim_core::TagId;
 
 use self::best::Best;
@@ -18,13 +21,15 @@ use crate::pg::{Cell, Type, Value, transaction};
 use crate::source::{Item, TagSet};
 use crate::storage::{ItemTable, Queue};
 
-/// What scanning one stored item takes, in the planner's units.
-const STORED_ITEM_COST: f64 = 0.01;
-/// The same for a query on the source, and for each item that it finds, at the least.
+/// What queries on the source may cost in all, in the planner's units, for each item that a scan of the store would read.
+const BUDGET_PER_ITEM: f64 = 0.005;
+/// The least that a query costs, and each item that it finds. They spare planning a query that has no chance.
 const QUERY_COST: f64 = 100.0;
-const FOUND_ITEM_COST: f64 = 2.0;
+const FOUND_ITEM_COST: f64 = 4.0;
 /// Each query asks for up to this many times the items of those before it, so that a few queries reach all tags.
 const GROWTH: u64 = 4;
+/// A tag's weight once all its items have been seen. A tag that is being looked for weighs 1, and any other 0.
+const DONE: u32 = u32::MAX;
 
 pub struct Items<'a> {
     reader: &'a Reader,
@@ -34,15 +39,6 @@ pub struct Items<'a> {
     queued: Option<Vec<Value>>,
     compute: Compute,
     pub item_type: Type,
-}
-
-/// How far a search has got with a tag.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mark {
-    Unwanted,
-    Wanted,
-    /// All items with this tag have been seen.
-    Done,
 }
 
 impl<'a> Items<'a> {
@@ -95,47 +91,53 @@ impl<'a> Items<'a> {
         let mut tags: Vec<_> = tags.iter().filter_map(|&tag| Some((vocabulary.get(tag)?.items, tag))).collect();
         tags.sort_unstable();
         tags.dedup();
-        let marks = vec![Mark::Unwanted; state.tag_ids as usize];
-        let mut search = Search { marks, vocabulary, score, kept: Vec::new() };
-        let mut best = Best::new(self.item_type, n);
+        let ceilings = (0..=tags.len()).map(|k| ceiling.map_or(f32::INFINITY, |ceiling| ceiling(k))).collect();
+        let mut search = Search { ceilings, vocabulary, score, kept: Vec::new(), best: Best::new(self.item_type, n) };
+        let mut weights = vec![0; state.tag_ids as usize];
+        weigh(&mut weights, &tags, 1);
 
-        // Queries may take as long together as the scan would, so a wrong guess at most doubles the time.
-        let mut budget = self.queued.as_ref().map(|_| state.items as f64 * STORED_ITEM_COST);
+        // Queries may take about half as long as the scan, so little is lost if that is needed after all.
+        let mut budget = self.queued.as_ref().map(|_| state.items as f64 * BUDGET_PER_ITEM);
         let (mut left, mut seen) = (tags.as_slice(), 0);
-        while !left.is_empty() && best.is_open_to(ceiling.map_or(f32::INFINITY, |ceiling| ceiling(left.len()))) {
+        while !left.is_empty() && search.best.is_open_to(search.ceilings[left.len()]) {
             let most = if ceiling.is_some() { GROWTH * u64::from(left[0].0).max(seen) } else { u64::MAX };
             let (round, items) = rarest(left, most);
-            let values: Vec<Value> = round.iter().map(|&(_, tag)| tag).map(self.reader.tags.values()).collect();
+            let values = LazyCell::new(|| round.iter().map(|tag| tag.1).map(self.reader.tags.values()).collect_vec());
             if let Some(budget) = &mut budget {
                 let least = QUERY_COST + items as f64 * FOUND_ITEM_COST;
                 *budget -= if least > *budget { least } else { least.max(self.source.cost_with_tags(&values)) };
                 if *budget < 0.0 {
-                    search.mark(left, Mark::Wanted);
-                    self.scan_store(&mut search, &mut best);
+                    self.scan_store(&weights, &mut search);
                     break;
                 }
             }
-            search.mark(round, Mark::Wanted);
-            search.offer(self.source.with_tags(&values, &self.compute), &mut best);
-            search.mark(round, Mark::Done);
-            best.trim();
+            search.offer(self.source.with_tags(&values, &self.compute), &weights);
+            weigh(&mut weights, round, DONE);
+            search.best.trim();
             (left, seen) = (&left[round.len()..], seen + items);
         }
-        best.finish()
+        search.best.finish()
     }
 
-    fn scan_store(&self, search: &mut Search<impl FnMut(&[TagId]) -> Option<f32>>, best: &mut Best) {
-        self.store.scan_tags(search.marks.len(), &self.compute, |tags, key| {
-            if let Some(score) = search.score(tags).filter(|&score| best.is_open_to(score))
+    fn scan_store(&self, weights: &[u32], search: &mut Search<impl FnMut(&[TagId]) -> Option<f32>>) {
+        // Keys rise, so once an item has lost a tie, all later ones with its score would.
+        let mut beaten = f32::NEG_INFINITY;
+        self.store.scan_weighted(weights, &self.compute, |tags, weight, key| {
+            if let Some(score) = search.score(tags, weight, beaten)
                 && let Some(key) = Some(key()).filter(|key| self.is_stored(key))
+                && !search.best.push(key, score)
             {
-                best.push(key, score);
+                beaten = score;
             }
         });
         if let Some(queued) = self.queued.as_ref().filter(|queued| !queued.is_empty()) {
-            search.offer(self.source.with_keys(queued, &self.compute), best);
+            search.offer(self.source.with_keys(queued, &self.compute), weights);
         }
     }
+}
+
+fn weigh(weights: &mut [u32], tags: &[(u32, TagId)], weight: u32) {
+    tags.iter().for_each(|&(_, tag)| weights[tag as usize] = weight);
 }
 
 /// The first tags, which have at most `most` items together, and how many they have.
@@ -163,33 +165,30 @@ fn queued_keys(reader: &Reader, compute: &Compute) -> Option<Vec<Value>> {
 }
 
 struct Search<'a, Score> {
-    /// By tag id.
-    marks: Vec<Mark>,
+    /// By the number of wanted tags that an item has.
+    ceilings: Vec<f32>,
     vocabulary: Vocabulary<'a>,
     score: Score,
     kept: Vec<TagId>,
+    best: Best,
 }
 
 impl<Score: FnMut(&[TagId]) -> Option<f32>> Search<'_, Score> {
-    fn mark(&mut self, tags: &[(u32, TagId)], mark: Mark) {
-        tags.iter().for_each(|&(_, tag)| self.marks[tag as usize] = mark);
-    }
-
-    /// `None` also for an item that carries no wanted tag, or that an earlier round has seen.
+    /// The score of an item that no earlier round has seen, if it is above `beaten` and may be among the best.
     #[inline]
-    fn score(&mut self, tags: &[TagId]) -> Option<f32> {
-        if tags.iter().map(|&tag| self.marks[tag as usize]).max() != Some(Mark::Wanted) {
-            return None;
-        }
+    fn score(&mut self, tags: &[TagId], weight: u64, beaten: f32) -> Option<f32> {
+        let may_win = |score: &f32| *score > beaten && self.best.is_open_to(*score);
+        self.ceilings.get(weight as usize).copied().filter(may_win)?;
         self.kept.clear();
         self.kept.extend(tags.iter().filter(|&&tag| self.vocabulary.get(tag).is_some()));
-        (self.score)(&self.kept)
+        (self.score)(&self.kept).filter(may_win)
     }
 
-    fn offer(&mut self, items: impl Iterator<Item = Item>, best: &mut Best) {
+    fn offer(&mut self, items: impl Iterator<Item = Item>, weights: &[u32]) {
         for item in items {
-            if let Some(score) = self.score(&item.tags) {
-                best.push(item.key, score);
+            let weight = item.tags.iter().map(|&tag| u64::from(weights[tag as usize])).sum();
+            if let Some(score) = (weight > 0).then(|| self.score(&item.tags, weight, f32::NEG_INFINITY)).flatten() {
+                self.best.push(item.key, score);
             }
         }
     }
