@@ -5,6 +5,7 @@ from bench import database, options
 from bench.suites import (
     build,
     capture,
+    clusters,
     hash_filter,
     incremental,
     machine,
@@ -29,6 +30,7 @@ SUITES = {
     "hash": hash_filter.run,
     "readers": readers.run,
     "suggestions": suggestions.run,
+    "clusters": clusters.run,
 }
 
 

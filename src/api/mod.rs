@@ -1,12 +1,16 @@
 //! The SQL functions, which `sql/install` declares. They check their arguments and hand on.
 
+mod arguments;
+mod clusters;
 mod hashes;
 mod item_access;
 mod managing;
 mod picture;
 mod reader;
 mod related;
+mod search;
 mod similar;
 mod similar_items;
 mod status;
 mod text;
+mod variants;

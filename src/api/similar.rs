@@ -52,15 +52,22 @@ pub fn similar(reader: &Reader, tag: TagId, list: StoredList, n: usize, measure:
 fn similarity(call: &Call) -> Cell<'static> {
     let measure: Measure = choice("measure", &call.required_string(3, "measure"));
     let reader = Reader::open(call);
+    let pair = reader.tag_id(call.argument(1)).zip(reader.tag_id(call.argument(2)));
+    Cell::of(pair.and_then(|(a, b)| scorer(&reader, measure)(a, b)))
+}
+
+/// Scores any two tags of the vocabulary from their rows.
+pub fn scorer(reader: &Reader, measure: Measure) -> impl FnMut(TagId, TagId) -> Option<f32> {
     let (mut vocabulary, mut counts) = (reader.vocabulary(), reader.counts());
-    let mut vector = |argument| {
-        let tag = reader.tag_id(call.argument(argument))?;
-        Some((vocabulary.get(tag)?.norm, counts.row(tag)))
-    };
-    let Some(((norm, row), (other_norm, other_row))) = vector(1).zip(vector(2)) else { return Cell::NULL };
-    let shared = entries(&row).merge_join_by(entries(&other_row), |a, b| a.0.cmp(&b.0)).filter_map(|pair| pair.both());
-    let products = shared.filter(|(a, _)| vocabulary.get(a.0).is_some()).map(|(a, b)| u64::from(a.1) * u64::from(b.1));
-    Cell::of(measure.score(products.fold(0, u64::wrapping_add), norm, other_norm))
+    move |tag, other| {
+        let (norm, other_norm) = (vocabulary.get(tag)?.norm, vocabulary.get(other)?.norm);
+        let (row, other_row) = (counts.row(tag), counts.row(other));
+        let shared =
+            entries(&row).merge_join_by(entries(&other_row), |a, b| a.0.cmp(&b.0)).filter_map(|pair| pair.both());
+        let products =
+            shared.filter(|(a, _)| vocabulary.get(a.0).is_some()).map(|(a, b)| u64::from(a.1) * u64::from(b.1));
+        Some(measure.score(products.fold(0, u64::wrapping_add), norm, other_norm))
+    }
 }
 
 fn cooccurrence(call: &Call) -> Cell<'static> {

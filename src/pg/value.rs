@@ -108,6 +108,14 @@ impl Type {
         ![cache.cmp_proc, cache.hash_proc, self.array_oid()].contains(&Oid::INVALID) && self.length >= -1
     }
 
+    /// Whether a key's bytes are text, as for varchar and citext.
+    pub fn is_text(&self) -> bool {
+        let (mut category, mut is_preferred) = (0, false);
+        // SAFETY: a catalog lookup.
+        unsafe { pg_sys::get_type_category_preferred(self.base, &mut category, &mut is_preferred) };
+        category as u8 == pg_sys::TYPCATEGORY_STRING && self.length == -1
+    }
+
     /// Whether the other type's values have the same keys, so that no conversion is needed.
     pub fn shares_keys_with(&self, other: &Self) -> bool {
         let is_text = |base| [pg_sys::TEXTOID, pg_sys::VARCHAROID].contains(&base);

@@ -6,7 +6,7 @@ use tagsim_core::{Entry, List, ListRules, TagId, pack};
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Cursor, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
+use crate::pg::{Cell, Cursor, Key, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
 use crate::source::Dictionary;
 use crate::space::{SpaceId, column_type};
 
@@ -77,6 +77,14 @@ impl TagTable {
             let value = cursor.find(Cell::of(id as i32), |row| self.value(&row));
             value.unwrap_or_else(|| Problem::damaged(format!("tag {id} has no value")).raise())
         }
+    }
+
+    /// Visits the vocabulary's tags, in no order.
+    pub fn scan(&self, compute: &Compute, mut visit: impl FnMut(TagId, Key)) {
+        self.table.scan(|row| {
+            compute.step(1);
+            self.tag_type.key(row.cell(1)).into_iter().for_each(|key| visit(tag_id(&row), key));
+        });
     }
 
     /// All tags, those outside the vocabulary too.

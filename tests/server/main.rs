@@ -6,6 +6,7 @@ mod harness;
 mod backups;
 mod builds;
 mod capture;
+mod clusters;
 mod concurrency;
 mod damage;
 mod definitions;

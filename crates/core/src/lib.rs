@@ -8,6 +8,7 @@
 mod association;
 mod change;
 mod clean;
+mod clusters;
 mod count;
 mod error;
 mod hash;
@@ -18,10 +19,12 @@ mod monitor;
 pub mod pack;
 mod row;
 mod scoring;
+mod variants;
 
 pub use association::Association;
 pub use change::Change;
 pub use clean::clean_tag;
+pub use clusters::{Centroid, ClusterRules, Vector, clusters};
 pub use count::{Counts, Incidence};
 pub use error::{Error, Result};
 pub use hash::{DimensionOrder, Grid, Hash, HashRules, HubRule, MOST_PARTS, Outcome, Part, cluster_hash};
@@ -31,6 +34,7 @@ pub use model::{Applied, Hashed, Model, Settings, Strategy};
 pub use monitor::{Monitor, Unwatched};
 pub use row::{Row, RowBuilder, entries};
 pub use scoring::Dots;
+pub use variants::{Spelling, VariantRules, Variants};
 
 /// Identifies a tag for as long as an item carries it.
 pub type TagId = u32;

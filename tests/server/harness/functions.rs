@@ -17,6 +17,9 @@ pub const READING: &[&str] = &[
     "related_tags($, 't1')",
     "suggest_tags($, '{t1,t2}')",
     "neighbourhood_dot($, 't1')",
+    "spelling_variants($)",
+    "semantic_clusters($)",
+    "search($, '{t1,t2}')",
     "cluster_hashes($)",
     "hash_tradeoff($, '{4}', '{0.5}')",
 ];

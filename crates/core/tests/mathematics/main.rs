@@ -1,12 +1,14 @@
 //! The mathematics against answers worked out by brute force, with fixed seeds.
 
 mod brute_force;
+mod clusters;
 mod decoders;
 mod formats;
 mod hashes;
 mod histories;
 mod lists;
 mod papers;
+mod variants;
 
 use proptest::test_runner::{Config, RngSeed};
 

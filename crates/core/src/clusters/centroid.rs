@@ -1,0 +1,89 @@
+//! The mean cosine between a tag and a whole group, in one pass over the tag's vector.
+
+use crate::{Row, TagId, entries};
+
+/// A tag's row of counts, and its squared length.
+#[derive(Clone, Copy)]
+pub struct Vector<'a> {
+    pub row: &'a Row,
+    pub norm: u64,
+}
+
+/// The sum of the members' unit vectors.
+pub struct Centroid {
+    sum: Vec<f64>,
+    members: usize,
+    /// The dimensions that may be above zero, until there are too many to be worth listing.
+    used: Option<Vec<TagId>>,
+}
+
+/// What scales a vector to length 1. An empty one stays as it is.
+fn scale(norm: u64) -> f64 {
+    1.0 / (norm.max(1) as f64).sqrt()
+}
+
+impl Centroid {
+    pub const BYTES_PER_TAG: usize = 9;
+
+    pub fn new(tag_ids: usize) -> Self {
+        Self { sum: vec![0.0; tag_ids], members: 0, used: Some(Vec::new()) }
+    }
+
+    pub fn clear(&mut self) {
+        match self.used.replace(Vec::new()) {
+            Some(used) => used.into_iter().for_each(|tag| self.sum[tag as usize] = 0.0),
+            None => self.sum.fill(0.0),
+        }
+        self.members = 0;
+    }
+
+    pub fn add(&mut self, Vector { row, norm }: Vector) {
+        let (scale, sum) = (scale(norm), self.sum.as_mut_slice());
+        entries(row).for_each(|(tag, count)| sum[tag as usize] += scale * f64::from(count));
+        self.used.take_if(|used| used.len() + row.nnz() > sum.len() / 8);
+        self.used.iter_mut().for_each(|used| used.extend_from_slice(row.indices()));
+        self.members += 1;
+    }
+
+    /// What one entry of a vector adds to its dot product with the sum.
+    #[inline]
+    pub fn product(&self, dimension: TagId, count: u32) -> f64 {
+        self.sum.get(dimension as usize).map_or(0.0, |sum| sum * f64::from(count))
+    }
+
+    /// The mean cosine of a vector with this dot product. Rounding hides the order in which the sums were made.
+    pub fn mean_cosine_from(&self, dot: f64, norm: u64) -> f32 {
+        (dot * scale(norm) / self.members as f64) as f32
+    }
+
+    pub fn mean_cosine(&self, Vector { row, norm }: Vector) -> f32 {
+        // Four sums, so that no addition waits for the one before.
+        let ((tags, last_tags), (counts, last_counts)) = (row.indices().as_chunks::<4>(), row.data().as_chunks::<4>());
+        let mut dots = [0.0; 4];
+        let mut add = |tags: &[TagId], counts: &[u32]| {
+            dots.iter_mut().zip(tags).zip(counts).for_each(|((dot, &tag), &count)| *dot += self.product(tag, count));
+        };
+        tags.iter().zip(counts).for_each(|(tags, counts)| add(tags, counts));
+        add(last_tags, last_counts);
+        self.mean_cosine_from(dots.iter().sum(), norm)
+    }
+
+    /// Starts anew from `seed`, and takes in turn each candidate whose mean cosine to the members is above `least`.
+    pub fn grow<'a>(
+        &mut self,
+        seed: (TagId, Vector),
+        candidates: impl Iterator<Item = (TagId, Vector<'a>)>,
+        least: f64,
+    ) -> Vec<TagId> {
+        self.clear();
+        self.add(seed.1);
+        let mut members = vec![seed.0];
+        for (tag, vector) in candidates {
+            if f64::from(self.mean_cosine(vector)) > least {
+                self.add(vector);
+                members.push(tag);
+            }
+        }
+        members
+    }
+}

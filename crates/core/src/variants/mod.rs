@@ -1,0 +1,96 @@
+//! Finds the tags that spell one word, after Vandic, van Dam and Frasincar (2012).
+//!
+//! Spelling alone proposes the links, in time linear in the tags' length. Few of them then need a cosine.
+
+mod spelling;
+
+use std::collections::{BTreeSet, HashMap};
+
+use rayon::prelude::*;
+
+pub use spelling::{Spelling, VariantRules};
+
+use crate::{Monitor, Result};
+
+/// A spelling, its keys, and its entry in a table.
+const BYTES_PER_LETTER: usize = 48;
+const BYTES_PER_TAG: usize = 160;
+
+struct Link {
+    from: u32,
+    to: u32,
+    least_cosine: f64,
+}
+
+/// The links among some tags, which are known by their places.
+pub struct Variants {
+    /// Both ways round, by `from`.
+    links: Vec<Link>,
+}
+
+impl Variants {
+    /// Where tags have the same spelling, the first stands for them all, so give the most used first.
+    pub fn new(tags: &[String], rules: &VariantRules, monitor: &dyn Monitor) -> Result<Self> {
+        monitor.check(tags.iter().map(|tag| BYTES_PER_TAG + BYTES_PER_LETTER * tag.len()).sum())?;
+        let spell = |tag: &String| monitor.check(0).map(|()| Spelling::of(tag));
+        let spellings: Vec<Spelling> = tags.par_iter().map(spell).collect::<Result<_>>()?;
+
+        let (mut links, mut keys) = (Vec::new(), Vec::new());
+        let mut link = |a, b, least_cosine| {
+            links.extend([(a, b), (b, a)].map(|(from, to)| Link { from, to, least_cosine }));
+        };
+        let mut firsts = HashMap::with_capacity(tags.len());
+        for (place, spelling) in (0..).zip(&spellings) {
+            monitor.check(0)?;
+            match *firsts.entry(&spelling.letters).or_insert(place) {
+                first if first == place => spelling.keys(rules, |key| keys.push((key, place))),
+                first => link(first, place, 0.0),
+            }
+        }
+        keys.par_sort_unstable();
+        keys.dedup();
+        for mut sharing in keys.chunk_by(|a, b| a.0 == b.0) {
+            while let [(_, a), rest @ ..] = sharing
+                && !rest.is_empty()
+            {
+                monitor.check(0)?;
+                for &(_, b) in rest {
+                    let least = spellings[*a as usize].least_cosine(&spellings[b as usize], rules);
+                    least.into_iter().for_each(|least| link(*a, b, least));
+                }
+                sharing = rest;
+            }
+        }
+        links.par_sort_unstable_by_key(|link| (link.from, link.to));
+        links.dedup_by_key(|link| (link.from, link.to));
+        Ok(Self { links })
+    }
+
+    /// The tag and all that a chain of links joins to it, in order. The first is their label.
+    pub fn family(&self, tag: u32, mut cosine: impl FnMut(u32, u32) -> f32) -> Vec<u32> {
+        let (mut family, mut open) = (BTreeSet::from([tag]), vec![tag]);
+        while let Some(from) = open.pop() {
+            let links = &self.links[self.links.partition_point(|link| link.from < from)..];
+            for &Link { to, least_cosine, .. } in links.iter().take_while(|link| link.from == from) {
+                if !family.contains(&to) && (least_cosine <= 0.0 || f64::from(cosine(from, to)) >= least_cosine) {
+                    family.insert(to);
+                    open.push(to);
+                }
+            }
+        }
+        Vec::from_iter(family)
+    }
+
+    /// The families of the first `tags` tags, in the order of their labels.
+    pub fn families(&self, tags: usize, mut cosine: impl FnMut(u32, u32) -> f32) -> Vec<Vec<u32>> {
+        let (mut families, mut is_placed) = (Vec::new(), vec![false; tags]);
+        for tag in 0..tags {
+            if !is_placed[tag] {
+                let family = self.family(tag as u32, &mut cosine);
+                family.iter().for_each(|&member| is_placed[member as usize] = true);
+                families.push(family);
+            }
+        }
+        families
+    }
+}

@@ -1,0 +1,181 @@
+//! What two tags' letters say about whether they are one word.
+
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+use unicode_script::{Script, UnicodeScript};
+
+/// A plural of a word this long needs no support from its contexts. Shorter ones are often other words: "new", "news".
+const SAFE_SINGULAR: usize = 5;
+const SHORTEST_SINGULAR: usize = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub struct VariantRules {
+    /// The least `z (1 - lv) + (1 - z) cos` of two tags that are one edit apart.
+    pub min_weight: f64,
+    /// `z` is the edited word's length over this, and at most 1.
+    pub full_length: u32,
+    /// The least `1 - lv`.
+    pub min_string_similarity: f64,
+    pub plurals: bool,
+    /// The least cosine of a short word and its plural.
+    pub short_plural_similarity: f64,
+}
+
+impl VariantRules {
+    pub const DEFAULT: Self = Self {
+        min_weight: 0.62,
+        full_length: 14,
+        min_string_similarity: 0.85,
+        plurals: true,
+        short_plural_similarity: 0.1,
+    };
+}
+
+/// A tag without its case, width, accents and word breaks.
+pub struct Spelling {
+    pub(super) letters: Vec<char>,
+    /// Where each word after the first begins.
+    breaks: Vec<usize>,
+}
+
+fn is_word_break(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '-' | '_' | '.' | '\'' | '’' | '·' | '・')
+}
+
+/// In other scripts a mark makes another letter.
+fn without_accents(tag: &str) -> Vec<char> {
+    let mut takes_accents = false;
+    let is_kept = |&letter: &char| {
+        let is_mark = is_combining_mark(letter);
+        if !is_mark {
+            takes_accents = matches!(letter.script(), Script::Latin | Script::Greek);
+        }
+        !(is_mark && takes_accents)
+    };
+    without_case(tag.nfkd().filter(is_kept)).nfc().collect()
+}
+
+/// The way through upper case also joins "ß" with "ss", and the two forms of sigma.
+fn without_case(letters: impl Iterator<Item = char>) -> impl Iterator<Item = char> {
+    letters.flat_map(char::to_uppercase).flat_map(char::to_lowercase)
+}
+
+impl Spelling {
+    pub fn of(tag: &str) -> Self {
+        let tag = tag.trim();
+        let letters =
+            if tag.is_ascii() { tag.chars().map(|c| c.to_ascii_lowercase()).collect() } else { without_accents(tag) };
+        let (mut kept, mut breaks) = (Vec::with_capacity(letters.len()), Vec::new());
+        let mut runs = letters.chunk_by(|&a, &b| is_word_break(a) == is_word_break(b)).peekable();
+        while let Some(run) = runs.next() {
+            // ".net" is not "net", and "1.4" is not "14".
+            let joins = |(&before, after): (&char, &&[char])| !(before.is_numeric() && after[0].is_numeric());
+            if is_word_break(run[0]) && kept.last().zip(runs.peek()).is_some_and(joins) {
+                breaks.push(kept.len());
+            } else {
+                kept.extend(run);
+            }
+        }
+        Self { letters: kept, breaks }
+    }
+
+    /// The bare first letter, which all of a tag's variants share. It takes far less than the whole spelling.
+    pub fn initial(tag: &str) -> Option<char> {
+        match tag.trim_start().chars().next()? {
+            first if first.is_ascii() => Some(first.to_ascii_lowercase()),
+            _ => without_case(tag.trim_start().nfkd()).next(),
+        }
+    }
+
+    /// Tags with numbers name models, years and versions, where each letter matters.
+    fn has_no_digit(&self) -> bool {
+        !self.letters.iter().any(|letter| letter.is_numeric())
+    }
+
+    /// The words that this could be the plural of.
+    fn singulars(&self) -> impl Iterator<Item = Vec<char>> {
+        let (plain, longer) = match self.letters.as_slice() {
+            [.., 's', 's'] => (None, None),
+            [stem @ .., 'i', 'e', 's'] => (self.letters.split_last(), Some([stem, &['y']].concat())),
+            [.., 's' | 'x' | 'z' | 'o', 'e', 's'] | [.., 'c' | 's', 'h', 'e', 's'] => {
+                (self.letters.split_last(), Some(self.letters[..self.letters.len() - 2].to_vec()))
+            }
+            [.., 's'] => (self.letters.split_last(), None),
+            _ => (None, None),
+        };
+        plain.map(|(_, stem)| stem.to_vec()).into_iter().chain(longer).filter(|word| word.len() >= SHORTEST_SINGULAR)
+    }
+
+    /// Hashes, of which any two variants share one: the word's, its singulars', and its own without each letter in turn.
+    pub(super) fn keys(&self, rules: &VariantRules, mut emit: impl FnMut(u64)) {
+        const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
+        let extend = |hash: u64, &letter: &char| hash.wrapping_mul(BASE).wrapping_add(u64::from(letter) + 1);
+        if !self.has_no_digit() {
+            return;
+        }
+        let whole = self.letters.iter().fold(0, extend);
+        emit(whole);
+        self.singulars().for_each(|singular| emit(singular.iter().fold(0, extend)));
+        if string_similarity(self.letters.len()) < rules.min_string_similarity {
+            return;
+        }
+        // Taking a letter out swaps the hash of the prefix through it for that of the prefix before it.
+        let mut before = 0_u64;
+        for (place, letter) in self.letters.iter().enumerate() {
+            let (through, shift) = (extend(before, letter), BASE.wrapping_pow((self.letters.len() - 1 - place) as u32));
+            emit(whole.wrapping_add(before.wrapping_sub(through).wrapping_mul(shift)));
+            before = through;
+        }
+    }
+
+    /// The cosine from which two different spellings are variants, if there is one.
+    pub(super) fn least_cosine(&self, other: &Self, rules: &VariantRules) -> Option<f64> {
+        let (short, long) = if self.letters.len() <= other.letters.len() { (self, other) } else { (other, self) };
+        if !(short.has_no_digit() && long.has_no_digit()) {
+            return None;
+        }
+        if long.singulars().any(|singular| singular == short.letters) {
+            let least = if short.letters.len() >= SAFE_SINGULAR { 0.0 } else { rules.short_plural_similarity };
+            return rules.plurals.then_some(least);
+        }
+        let least = long.least_cosine_as_slip(short, rules)?;
+        // Of two that are equally long, either may have the shorter word.
+        let is_tie = short.letters.len() == long.letters.len();
+        Some(if is_tie { least.max(short.least_cosine_as_slip(long, rules)?) } else { least })
+    }
+
+    /// The same, if one letter is added to the other spelling or replaced, or two are swapped.
+    ///
+    /// Only the edited word counts, or "river wye" and "river rye" would look alike.
+    fn least_cosine_as_slip(&self, other: &Self, rules: &VariantRules) -> Option<f64> {
+        let (long, short) = (&self.letters, &other.letters);
+        let start = short.iter().zip(long).take_while(|(a, b)| a == b).count();
+        let same_end = short[start..].iter().rev().zip(long[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+        let (old, new) = (&short[start..short.len() - same_end], &long[start..long.len() - same_end]);
+        let (before, after) = self.breaks.split_at(self.breaks.partition_point(|&place| place <= start));
+        let word = before.last().copied().unwrap_or(0)..after.first().copied().unwrap_or(long.len());
+
+        let alike = string_similarity(word.len());
+        // A Han character is a word in itself.
+        let has_han = || long[word.clone()].iter().chain(old).any(|letter| letter.script() == Script::Han);
+        let is_letters = old.iter().chain(new).all(|letter| letter.is_alphabetic());
+        if start == word.start || alike < rules.min_string_similarity || !is_letters || has_han() {
+            return None;
+        }
+        // A new last letter ("african") or a replaced one ("provability") often makes another word.
+        let spelling_counts = match (old, new) {
+            ([a, b], [c, d]) if (a, b) == (d, c) => true,
+            ([], &[added]) => start + 1 < word.end || (added == long[start - 1] && added != 's'),
+            ([_], [_]) => false,
+            _ => return None,
+        };
+        let z = if spelling_counts { (word.len() as f64 / f64::from(rules.full_length)).min(1.0) } else { 0.0 };
+        let lacking = rules.min_weight - z * alike;
+        Some(if lacking > 0.0 { lacking / (1.0 - z) } else { 0.0 }).filter(|&least| least <= 1.0)
+    }
+}
+
+/// `1 - lv` for one edit.
+fn string_similarity(length: usize) -> f64 {
+    1.0 - 1.0 / length as f64
+}

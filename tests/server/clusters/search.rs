@@ -1,0 +1,109 @@
+use postgres::types::Type;
+
+use super::{demo, retyped, write_rules};
+use crate::harness::{Session, Spec, photo, site};
+
+/// Demands the items and scores of `searched`, best first, and that a limit only cuts the list.
+fn assert_search(db: &Session, tags: &str, sense: &str, words: &str, reference_sense: &str) {
+    let search = |n| format!("tagsim.search('cosines', '{tags}', {n}, {sense})");
+    let wrong = format!(
+        "{} a FULL JOIN searched('{words}', {reference_sense}) b USING (item)
+         WHERE (abs(a.score - b.score) < 1e-6) IS NOT TRUE",
+        search("NULL")
+    );
+    assert_eq!(db.rows(&format!("SELECT * FROM {wrong} LIMIT 5")), [""; 0], "{tags}");
+    let ranked = db.rows(&format!("SELECT * FROM {} ORDER BY score DESC, item::integer LIMIT 7", search("NULL")));
+    assert_eq!(ranked.len(), 7);
+    assert_eq!(db.rows(&format!("SELECT * FROM {}", search("7"))), ranked);
+}
+
+#[test]
+fn search_ranks_items_in_any_spelling_by_their_fit_to_the_cluster() {
+    let db = demo().db;
+    // An item that is skipped, one with a rare tag, one with many tags, and a tag without a context.
+    db.run(
+        &[
+            photo(9001, "apple sun sky sea sand car city food zoo rose man bee tiger"),
+            photo(9002, "apple rare"),
+            photo(9003, "apple sun sky sea sand car city food zoo rose man bee"),
+        ]
+        .join(";"),
+    );
+    db.run("INSERT INTO annotations SELECT i, 'loner' FROM generate_series(9010, 9020) i; SELECT tagsim.drop_space('cosines')");
+    write_rules(&Spec { min_count: 5, max_tags_per_item: 12, ..Spec::MANUAL }.create(&db));
+    for (tags, sense, words, reference_sense) in [
+        ("{apple}", "NULL", "{apple}", "NULL"),
+        ("{apple}", "'pear'", "{apple}", "'pear'"),
+        ("{waterfal}", "NULL", "{waterfall waterfalls waterfal}", "NULL"),
+        ("{sunsets,sunset,beach,rare,unknown,NULL}", "NULL", "{sunset sunsets,beach}", "NULL"),
+        ("{orange,sun}", "'sunsets'", "{orange,sun}", "'sunset'"),
+        ("{waterfal}", "variants => false", "{waterfal}", "NULL"),
+        ("{loner}", "NULL", "{loner}", "NULL"),
+    ] {
+        assert_search(&db, tags, sense, words, reference_sense);
+    }
+}
+
+#[test]
+fn a_sense_picks_the_items_of_that_sense() {
+    let db = demo().db;
+    let having = |sense, tags| {
+        db.count(&format!(
+            "tagsim.search('cosines', '{{apple}}', 50, '{sense}') s
+             WHERE EXISTS (SELECT FROM annotations a WHERE a.item = s.item::integer AND tag = ANY ('{tags}'))"
+        ))
+    };
+    let (fruit, computers) =
+        ("{fruit,pear,orchard,harvest,autumn,plum,cider,market}", "{computer,laptop,macbook,iphone}");
+    assert!(having("pear", fruit) >= 45 && having("laptop", computers) >= 45);
+    assert_eq!([having("pear", computers), having("laptop", fruit)], [0, 0]);
+}
+
+#[test]
+fn items_with_all_the_tags_come_first() {
+    let db = demo().db;
+    let both = "ARRAY(SELECT tag FROM annotations a WHERE a.item = s.item::integer) @> '{beach,sun}'";
+    db.run(&photo(9000, "beach laptop"));
+    assert_eq!(db.text("SELECT item FROM tagsim.search('cosines', '{beach,laptop}', 1)"), "9000");
+    assert_eq!(db.count(&format!("tagsim.search('cosines', '{{beach,sun}}', 20) s WHERE {both}")), 20);
+}
+
+#[test]
+fn an_unknown_tag_or_sense_finds_nothing() {
+    let db = Spec::MANUAL.create(&site()).db;
+    for arguments in ["'{unknown}'", "'{}'", "NULL", "'{t1}', 0", "'{t1}', sense => 'unknown'"] {
+        assert_eq!(db.count(&format!("tagsim.search('cosines', {arguments})")), 0, "{arguments}");
+    }
+}
+
+#[test]
+fn every_form_of_search_gives_one_answer() {
+    let db = retyped(&site(), "cosines", "substr(tag, 2)::integer").db;
+    let search = |arguments: &str| format!("SELECT s::text FROM tagsim.search('cosines', {arguments}) s");
+    let expected = db.rows(&search("ARRAY[1, 2], 5, 3"));
+    assert_eq!(expected.len(), 5);
+    for arguments in ["'{1,2}', 5, '3'", "ARRAY['1', '2'], 5, '3'", "'{1,2}', sense => 3, n => 5"] {
+        assert_eq!(db.rows(&search(arguments)), expected, "{arguments}");
+    }
+    let bound =
+        db.client().query_typed(&search("$1, 5, $2"), &[(&vec![1_i16, 2], Type::INT2_ARRAY), (&3_i16, Type::INT2)]);
+    assert_eq!(bound.unwrap().iter().map(|row| row.get(0)).collect::<Vec<String>>(), expected);
+
+    retyped(&db, "cosines", "lpad(to_hex(substr(tag, 2)::integer), 32, '0')::uuid");
+    let [one, two, three] = [1, 2, 3].map(|tag| format!("'{tag:032}'::uuid"));
+    assert_eq!(db.rows(&search(&format!("ARRAY[{one}, {two}], 5, {three}"))), expected);
+}
+
+#[test]
+fn search_sees_the_source_as_the_caller_does() {
+    let db = demo().db;
+    db.run(&photo(9000, "apple pear"));
+    let found = "SELECT item::integer FROM tagsim.search('cosines', '{apple}', NULL)";
+    db.assert_same(found, "SELECT item FROM annotations WHERE tag = 'apple'");
+    db.run(
+        "CREATE ROLE visitor; GRANT SELECT ON cosines, annotations TO visitor;
+         ALTER TABLE annotations ENABLE ROW LEVEL SECURITY; CREATE POLICY even ON annotations USING (item % 2 = 0);
+         SET ROLE visitor",
+    );
+    db.assert_same(found, "SELECT item FROM annotations WHERE tag = 'apple' AND item % 2 = 0");
+}
