@@ -22,9 +22,9 @@ use crate::source::{Item, TagSet};
 use crate::storage::{ItemTable, Queue};
 
 /// What queries on the source may cost in all, in the planner's units, for each item that a scan of the store would read.
-const BUDGET_PER_ITEM: f64 = 0.005;
+const BUDGET_PER_ITEM: f64 = 0.02;
 /// The least that a query costs, and each item that it finds. They spare planning a query that has no chance.
-const QUERY_COST: f64 = 100.0;
+const QUERY_COST: f64 = 400.0;
 const FOUND_ITEM_COST: f64 = 4.0;
 /// Each query asks for up to this many times the items of those before it, so that a few queries reach all tags.
 const GROWTH: u64 = 4;
@@ -96,7 +96,7 @@ impl<'a> Items<'a> {
         let mut weights = vec![0; state.tag_ids as usize];
         weigh(&mut weights, &tags, 1);
 
-        // Queries may take about half as long as the scan, so little is lost if that is needed after all.
+        // Queries may take about as long together as the scan, so a wrong guess at most doubles the time.
         let mut budget = self.queued.as_ref().map(|_| state.items as f64 * BUDGET_PER_ITEM);
         let (mut left, mut seen) = (tags.as_slice(), 0);
         while !left.is_empty() && search.best.is_open_to(search.ceilings[left.len()]) {
