@@ -112,11 +112,97 @@ BEGIN
       CREATE FUNCTION tagsim.similarity(space regclass, a %1$s, b %1$s, measure text DEFAULT 'cosine') RETURNS real
       LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_similarity';
 
+      CREATE FUNCTION tagsim.related_tags(space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine')
+      RETURNS TABLE (tag %1$s, score real, shared_items bigint)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_related_tags';
+
+      CREATE FUNCTION tagsim.suggest_tags(space regclass, tags %1$s[], n integer DEFAULT 10)
+      RETURNS TABLE (tag %1$s, score real)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
+
+      CREATE FUNCTION tagsim.neighbourhood_dot(space regclass, tag %1$s, n integer DEFAULT 10, depth integer DEFAULT 2)
+      RETURNS text
+      LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_neighbourhood_dot';
+
       CREATE FUNCTION tagsim.similar_items(space regclass, item %1$s, n integer DEFAULT 10)
       RETURNS TABLE (item %1$s, score real)
-      LANGUAGE c STABLE COST 10000 ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items';
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items';
     $$, form);
   END LOOP;
 END
 $forms$;
 
+-- An untyped '{a,b}', which is how some drivers bind a list, fits all three array forms. This one takes it.
+CREATE FUNCTION tagsim.suggest_tags(space regclass, tags text, n integer DEFAULT 10)
+RETURNS TABLE (tag text, score real)
+LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
+
+CREATE FUNCTION tagsim.cluster_hash(vector float8[], parts integer, alpha float8) RETURNS varbit
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'tagsim_cluster_hash';
+
+-- A NULL setting is the space's own, or else the default.
+CREATE FUNCTION tagsim.cluster_hashes(
+  space regclass,
+  parts integer DEFAULT NULL,
+  alpha float8 DEFAULT NULL,
+  hub_sum float8 DEFAULT NULL,
+  hub_norm float8 DEFAULT NULL,
+  dimension_order text DEFAULT NULL,
+  hub_quota float8 DEFAULT NULL,
+  max_hubs integer DEFAULT NULL
+) RETURNS TABLE (tag text, hash varbit, is_hub boolean, part integer)
+LANGUAGE c STABLE ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_cluster_hashes';
+
+CREATE FUNCTION tagsim.hash_tradeoff(
+  space regclass,
+  parts integer[] DEFAULT '{8,16,24,32}',
+  alpha float8[] DEFAULT '{0,0.2}',
+  hub_sum float8[] DEFAULT NULL,
+  hub_norm float8[] DEFAULT NULL,
+  thresholds float8[] DEFAULT '{0.5,0.7}',
+  dimension_order text DEFAULT NULL,
+  hub_quota float8[] DEFAULT NULL,
+  max_hubs integer[] DEFAULT NULL
+) RETURNS TABLE (
+  parts integer, alpha float8, hub_sum float8, hub_norm float8, hub_quota float8, max_hubs integer,
+  dimension_order text, threshold float8, clusters bigint, hub_share float8, computed_share float8,
+  skipped_share float8, mean_similarity float8, high_pairs bigint
+)
+LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'tagsim_hash_tradeoff';
+
+-- search, and semantic_clusters for its labels, take the same defaults from VariantRules and ClusterRules.
+CREATE FUNCTION tagsim.spelling_variants(
+  space regclass,
+  min_weight float8 DEFAULT 0.62,
+  full_length integer DEFAULT 14,
+  min_string_similarity float8 DEFAULT 0.85,
+  plurals boolean DEFAULT true,
+  short_plural_similarity float8 DEFAULT 0.1
+) RETURNS TABLE (tag text, label text)
+LANGUAGE c STABLE COST 100000 ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_spelling_variants';
+
+CREATE FUNCTION tagsim.semantic_clusters(
+  space regclass,
+  join_similarity float8 DEFAULT 0.5,
+  merge_similarity float8 DEFAULT 0.5,
+  merge_slack float8 DEFAULT 0.8,
+  candidates integer DEFAULT 20,
+  labels_only boolean DEFAULT true
+) RETURNS TABLE (cluster integer, tag text)
+LANGUAGE c STABLE COST 100000 ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_semantic_clusters';
+
+-- The last form takes an untyped '{a,b}', which would fit each of the other three.
+DO $forms$
+DECLARE
+  tags text;
+BEGIN
+  FOREACH tags IN ARRAY ARRAY['text[]', 'bigint[]', 'uuid[]', 'text'] LOOP
+    EXECUTE format($$
+      CREATE FUNCTION tagsim.search(
+        space regclass, tags %s, n integer DEFAULT 10, sense %s DEFAULT NULL, variants boolean DEFAULT true
+      ) RETURNS TABLE (item text, score real)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_search';
+    $$, tags, rtrim(tags, '[]'));
+  END LOOP;
+END
+$forms$;
