@@ -23,8 +23,7 @@ VENV := $(CARGO_TARGET_DIR)/venv
 MAJOR = $(shell '$(PG_CONFIG)' --version | grep -oE '[0-9]+' | head -n 1)
 FILES = $(CARGO_TARGET_DIR)/extension/$(MAJOR)
 # All major versions share one build directory, so that only pgrx is compiled for each.
-CARGO = PGRX_PG_CONFIG_PATH="$$(command -v '$(PG_CONFIG)')" CARGO_TARGET_DIR='$(CARGO_TARGET_DIR)' \
-	C_INCLUDE_PATH="$${C_INCLUDE_PATH:+$$C_INCLUDE_PATH:}$(CURDIR)/scripts/include" cargo
+CARGO = PGRX_PG_CONFIG_PATH="$$(command -v '$(PG_CONFIG)')" CARGO_TARGET_DIR='$(CARGO_TARGET_DIR)' cargo
 FEATURES = --no-default-features --features tagsim/pg$(MAJOR)
 # Server tests spend much of their time waiting, so more run at once than there are cores.
 RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 2)))

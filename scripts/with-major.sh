@@ -21,6 +21,8 @@ if [[ ! -f $prefix/complete ]]; then
     echo "Installing PostgreSQL $major from conda-forge into $prefix" >&2
     rm -rf "$prefix"
     micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "postgresql=$major"
+    # Its headers ask for this file, which glibc has merged into locale.h.
+    echo '#include <locale.h>' >"$prefix/include/server/xlocale.h"
     touch "$prefix/complete"
 fi
 
