@@ -25,7 +25,7 @@ pub fn similar(reader: &Reader, tag: TagId, list: StoredList, n: usize, measure:
     let reaches = || match reader.options().filter() {
         // A filtered list says nothing of the ranking past `top_k`.
         Some(_) => n <= reader.options().lists().shown(),
-        None => spare.entries.is_empty() && !spare.cut,
+        None => spare.entries.is_empty() && spare.bound.is_none(),
     };
     if measure == Measure::Cosine && (n <= shown.len() || reaches()) {
         shown.truncate(n);

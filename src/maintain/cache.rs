@@ -13,8 +13,9 @@ use crate::source::Dictionary;
 use crate::space::{Options, Space, SpaceId};
 use crate::storage::{State, Storage};
 
-/// More rows of dot products than this are rarely read again.
-const MOST_FOR_DOTS: usize = 512 << 20;
+/// Dot products may take four times the memory of the matrix. Further rows would rarely be read again.
+const DOT_BYTES_PER_ENTRY: usize = 32;
+const LEAST_FOR_DOTS: usize = 128 << 20;
 
 pub struct Loaded {
     pub dictionary: Dictionary,
@@ -32,7 +33,13 @@ pub fn take(id: SpaceId, state: &State, options: &Options, storage: &Storage, co
         make_room(compute);
     }
     let mut loaded = cached.map_or_else(|| load(state, options, storage, compute), |(_, loaded)| loaded);
-    loaded.model.settings.dots_budget = MOST_FOR_DOTS.min(compute.memory_limit() / 8);
+    let (model, limit) = (&mut loaded.model, compute.memory_limit());
+    if model.settings.dots_budget == 0 {
+        model.settings.dots_budget =
+            (DOT_BYTES_PER_ENTRY * model.entries()).max(LEAST_FOR_DOTS).min(limit.saturating_sub(memory_in_use()) / 4);
+    }
+    // The limit may have been lowered since.
+    model.settings.dots_budget = model.settings.dots_budget.min(limit / 4);
     loaded
 }
 

@@ -7,8 +7,7 @@ mod counter;
 mod refresh;
 mod verify;
 
-#[allow(unused_imports)]
-pub use cache::{Loaded, forget, read_model, reload_time};
+pub use cache::{forget, read_model, reload_time};
 pub use refresh::Refreshed;
 pub use verify::verify;
 

@@ -160,8 +160,10 @@ impl Check<'_> {
     }
 }
 
-/// A maintained list may have fewer spare entries than a fresh one, as long as it knows that it is cut.
+/// A maintained list may have fewer spare entries than a fresh one, as long as its bound holds.
 fn agrees(stored: &List, fresh: &List, shown: usize) -> bool {
-    let is_whole = stored.entries.len() == fresh.entries.len() && !fresh.cut;
-    fresh.entries.starts_with(&stored.entries) && (is_whole || (stored.cut && stored.entries.len() >= shown))
+    let is_whole = stored.entries.len() == fresh.entries.len() && fresh.bound.is_none();
+    let next = fresh.entries.get(stored.entries.len());
+    let is_bounded = stored.bound.is_some_and(|bound| next.is_none_or(|next| next.score <= bound));
+    fresh.entries.starts_with(&stored.entries) && (is_whole || (is_bounded && stored.entries.len() >= shown))
 }

@@ -101,7 +101,7 @@ impl TagTable {
                 |key| dictionary.find(key).unwrap_or_else(|| Problem::damaged("a list holds an unknown tag").raise());
             let shown =
                 self.tag_type.elements(row.cell(2)).zip(scores).map(|(key, score)| Entry { tag: id(key), score });
-            visit(tag_id(&row), List { entries: shown.chain(spare.entries).collect(), cut: spare.cut });
+            visit(tag_id(&row), List { entries: shown.chain(spare.entries).collect(), bound: spare.bound });
         });
     }
 
@@ -138,9 +138,9 @@ impl TagWriter<'_> {
         self.table.delete(row);
     }
 
-    fn put(&mut self, old: Option<RowId>, id: TagId, List { mut entries, cut }: List) {
+    fn put(&mut self, old: Option<RowId>, id: TagId, List { mut entries, bound }: List) {
         let tag_type = self.dictionary.tag_type;
-        let spare = List { entries: entries.split_off(self.rules.shown().min(entries.len())), cut };
+        let spare = List { entries: entries.split_off(self.rules.shown().min(entries.len())), bound };
         self.scratch.run(|| {
             let mut cells =
                 [Cell::of(id as i32), tag_type.cell(self.dictionary.value(id)), Cell::NULL, Cell::NULL, Cell::NULL];

@@ -1,5 +1,7 @@
 //! Counts how many items carry each tag and each pair of tags.
 
+use std::sync::Mutex;
+
 use rayon::prelude::*;
 use sprs::CsMatViewI;
 
@@ -73,8 +75,9 @@ impl Counts {
 
         // Popular tags stand together, so tasks stay small enough to be shared out.
         let tasks = self.rows.par_iter_mut().zip(&mut self.items).enumerate().with_max_len((tags / 256).max(1));
+        let tallies: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(Tally::new(tags))).collect();
         tasks.try_for_each_init(
-            || Tally::new(tags),
+            || tallies[rayon::current_thread_index().unwrap_or(0)].lock().expect("no holder panics"),
             |tally, (tag, (row, items))| {
                 let carriers = &by_tag.indices()[by_tag.indptr().outer_inds_sz(tag)];
                 if carriers.is_empty() {

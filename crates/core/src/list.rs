@@ -15,8 +15,11 @@ pub struct Entry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct List {
     pub entries: Vec<Entry>,
-    /// Whether the ranking may go on past the last entry.
-    pub cut: bool,
+    /// No tag outside the list scores higher than this. `None` if the ranking ends with the list.
+    ///
+    /// It stays when the last entries fall away. The last entry alone would bound the list too, but would only ever
+    /// move up, so that lists kept running short.
+    pub bound: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use pulp::Arch;
 use rayon::prelude::*;
 
-use crate::scoring::{Slot, Vectors};
+use crate::scoring::{Slot, Vectors, kernel};
 use crate::{Dots, Monitor, Result};
 
 /// The symmetric `ΔC` over the vocabulary. Its rows are those of the dirty tags.
@@ -51,8 +52,23 @@ impl KnownDots {
         self.0.get(&slot)
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    /// Adds these tags' rows, through the kernel. The known rows, which are the longest, already hold their part.
+    pub fn learn(&mut self, slots: &[Slot], vectors: &Vectors, arch: Arch, monitor: &dyn Monitor) -> Result<()> {
+        let others = (0..vectors.slots() as Slot).filter(|slot| !self.0.contains_key(slot)).collect();
+        let mut rows = kernel::dots(slots, others, vectors, arch, monitor)?;
+        rows.par_iter_mut().for_each(|(slot, dots)| {
+            self.0.iter().for_each(|(&other, known)| dots.0[other as usize] = known.0[*slot as usize]);
+        });
+        self.0.extend(rows);
+        Ok(())
     }
 
     /// Takes in new rows, and keeps the `room` tags with the longest vectors.

@@ -99,6 +99,11 @@ impl Model {
         (0..).zip(ranked.iter()).for_each(|(rank, &slot)| ranks[slot as usize] = rank);
     }
 
+    /// How many counts the vocabulary's vectors hold.
+    pub fn entries(&self) -> usize {
+        self.vectors.rows.iter().map(Row::nnz).sum()
+    }
+
     /// One more than the highest tag id.
     pub fn tag_ids(&self) -> usize {
         self.items.len()
@@ -131,9 +136,9 @@ impl Model {
     /// A tag's list, spare entries included.
     pub fn list(&self, tag: TagId) -> List {
         let Some(slot) = self.slot(tag) else { return List::default() };
-        let List { entries, cut } = &self.lists[slot as usize];
+        let List { entries, bound } = &self.lists[slot as usize];
         let by_id = entries.iter().map(|entry| Entry { tag: self.tag_of[entry.tag as usize], ..*entry });
-        List { entries: by_id.collect(), cut: *cut }
+        List { entries: by_id.collect(), bound: *bound }
     }
 
     /// Puts back a list that `list` gave.

@@ -21,7 +21,7 @@ const KERNEL_COST: usize = 6;
 /// Offering one dot product to the lists, in the same unit.
 const OFFER_COST: usize = 2;
 
-static EMPTY: List = List { entries: Vec::new(), cut: false };
+static EMPTY: List = List { entries: Vec::new(), bound: None };
 
 /// How the tags of one pass get their scores.
 #[derive(Default)]
@@ -109,12 +109,21 @@ impl Model {
             }
         }
         let room = if strategy == Strategy::Recalculate { 0 } else { self.room_for_dots() };
+        if uses_delta && room > 0 && !plan.jobs.is_empty() {
+            // For a little more work the kernel gives whole rows, which spare later batches most of theirs.
+            let unknown: Vec<Slot> = stale.iter().copied().filter(|&slot| self.known.get(slot).is_none()).collect();
+            if 2 * unknown.len() <= room {
+                self.known.learn(&unknown, &self.vectors, self.settings.arch, monitor)?;
+                plan = Plan { singly: stale.clone(), ..Plan::default() };
+            }
+        }
         let mut relisted = self.pass(&self.roles(stale, Role::Merged), &plan.singly, &plan.jobs, room, monitor)?;
 
-        let is_short = |list: &List| list.cut && list.entries.len() < self.settings.lists.shown();
+        let is_short = |list: &List| list.bound.is_some() && list.entries.len() < self.settings.lists.shown();
         let short: Vec<Slot> = relisted.iter().copied().filter(|&slot| is_short(&self.lists[slot as usize])).collect();
         plan = self.plan(&short, Strategy::Auto);
         self.pass(&self.roles(&short, Role::Untouched), &plan.singly, &plan.jobs, 0, monitor)?;
+        self.known.keep(Vec::new(), room, &self.vectors);
         relisted.sort_unstable();
         Ok((relisted, used))
     }
@@ -133,7 +142,7 @@ impl Model {
 
     /// What the kernel takes for its first panel, however few rows that holds.
     fn panel_cost(&self) -> usize {
-        KERNEL_COST * self.vectors.rows.iter().map(|row| row.nnz()).sum::<usize>()
+        KERNEL_COST * self.entries()
     }
 
     fn kernel_cost(&self, jobs: &[Job]) -> usize {
@@ -215,7 +224,8 @@ impl Model {
             let new =
                 slots.par_iter().with_max_len(1).map(score).filter_map(Result::transpose).collect::<Result<_>>()?;
             if room > 0 {
-                known.keep(new, room, vectors);
+                // Rows that are still to be offered must stay, so those that the kernel brought may overrun the room.
+                known.keep(new, room.max(known.len()), vectors);
             }
         }
         // The kernel lays all its jobs' rows out at once, and only a pass over everything repeats no hub.

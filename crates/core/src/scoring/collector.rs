@@ -36,8 +36,11 @@ impl<'a> Collector<'a> {
     pub fn new<'l>(vectors: &'a Vectors, rules: ListRules, base: impl Fn(Slot) -> Option<&'l List>) -> Self {
         let least = Key::from(rules.least_score().to_bits()) << 32;
         let floor = |slot| match base(slot) {
-            // Only offers down to the end of a cut list are known to beat all tags outside it.
-            Some(List { entries, cut: true }) => entries.last().map_or(CLOSED, |&last| key(vectors, last)),
+            // Only offers that reach the last entry or pass the bound are known to beat all tags outside the list.
+            Some(List { entries, bound: Some(bound) }) => {
+                let above_bound = Key::from(bound.next_up().to_bits()) << 32;
+                entries.last().map_or(above_bound, |&last| key(vectors, last).min(above_bound))
+            }
             Some(_) => least,
             None => CLOSED,
         };
@@ -129,10 +132,8 @@ impl<'a> Collector<'a> {
             tag: self.vectors.ranked[!(key as u32) as usize],
             score: f32::from_bits((key >> 32) as u32),
         };
-        Some(List {
-            cut: base.cut || keys.len() >= self.kept,
-            entries: keys.iter().take(self.kept).map(entry).collect(),
-        })
+        let entries: Vec<Entry> = keys.iter().take(self.kept).map(entry).collect();
+        Some(List { bound: entries.get(self.kept - 1).map(|last| last.score).or(base.bound), entries })
     }
 }
 

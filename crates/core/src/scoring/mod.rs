@@ -7,6 +7,7 @@ mod components;
 mod dots;
 pub(crate) mod kernel;
 mod panel;
+mod sinks;
 mod sweep;
 
 pub(crate) use collector::Collector;

@@ -87,6 +87,7 @@ pub fn assert_lists(model: &Model, rankings: &[Vec<Entry>]) {
         let list = model.list(tag);
         let length = list.entries.len().max(model.settings.lists.shown()).min(ranking.len());
         assert_eq!(list.entries, ranking[..length], "the list of tag {tag}");
-        assert!(list.cut || length == ranking.len(), "the list of tag {tag} is cut without knowing it");
+        let is_bounded = |next: &Entry| list.bound.is_some_and(|bound| next.score <= bound);
+        assert!(ranking.get(length).is_none_or(is_bounded), "a tag outside the list of {tag} passes its bound");
     }
 }

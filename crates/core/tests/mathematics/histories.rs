@@ -86,7 +86,7 @@ proptest! {
     #![proptest_config(seeded(25))]
 
     #[test]
-    fn histories_that_reach_the_kernel_end_as_a_fresh_build(history in histories(300, 900, 400), lists in rules(), min_count in 1..4_u32) {
-        replay(300, history, Settings { dots_budget: 100_000, ..Settings::new(lists, min_count) }, None, assert_fresh);
+    fn histories_that_reach_the_kernel_end_as_a_fresh_build(history in histories(300, 900, 400), lists in rules(), min_count in 1..4_u32, dots_budget in 50_000..2_000_000_usize) {
+        replay(300, history, Settings { dots_budget, ..Settings::new(lists, min_count) }, None, assert_fresh);
     }
 }
