@@ -1,28 +1,19 @@
 //! Runs the mathematics on threads of our own, while the backend's thread stays free to answer PostgreSQL.
 
-use std::alloc::System;
 use std::cell::{Cell, OnceCell};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use cap::Cap;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tagsim_core::{Error, Monitor};
 
-use crate::pg::{Code, OrRaise, Problem, process};
+use crate::pg::allocator::memory_in_use;
+use crate::pg::{Code, OrRaise, Problem, allocator, process};
 use crate::progress::{Phase, Progress};
 use crate::settings;
 
-/// It only counts. A failed allocation would abort the process, so the limit is checked by `Meter` instead.
-#[global_allocator]
-static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
-
 const POLL: Duration = Duration::from_millis(20);
-
-pub fn memory_in_use() -> usize {
-    ALLOCATOR.allocated()
-}
 
 /// What the threads share with the backend.
 struct Meter {
@@ -127,6 +118,7 @@ impl Compute {
 
     /// Checks the memory, answers interrupts and shows the progress.
     pub fn poll(&self) {
+        allocator::check_threads();
         self.meter.advance(self.steps.take());
         self.reserve(0);
         process::check_for_interrupts();

@@ -6,7 +6,8 @@ use tagsim_core::{Change, Incidence, Strategy, TagId};
 
 use super::Refreshed;
 use super::cache::Loaded;
-use crate::compute::{Compute, memory_in_use};
+use crate::compute::Compute;
+use crate::pg::allocator::memory_in_use;
 use crate::pg::{OrRaise, transaction};
 use crate::progress::Phase;
 use crate::source::TagSet;

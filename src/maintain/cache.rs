@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use tagsim_core::{Counts, Model, TagId};
 
-use crate::compute::{Compute, memory_in_use};
+use crate::compute::Compute;
+use crate::pg::allocator::memory_in_use;
 use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, process};
 use crate::source::Dictionary;

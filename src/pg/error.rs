@@ -130,16 +130,32 @@ impl<T, E: Into<Problem>> OrRaise<T> for Result<T, E> {
     }
 }
 
+unsafe extern "C-unwind" {
+    /// Declared again without pgrx's guard, which would turn the jump back into a panic.
+    fn ThrowErrorData(data: *mut ErrorData);
+}
+
+/// Takes no memory but PostgreSQL's reserve for errors.
+pub(super) fn end_session_out_of_memory() -> ! {
+    let mut data = ErrorData {
+        elevel: pgrx::PgLogLevel::FATAL as i32,
+        sqlerrcode: Code::ERRCODE_OUT_OF_MEMORY as i32,
+        message: c"the system refused tagsim more memory".as_ptr().cast_mut(),
+        hint: c"Lower tagsim.max_memory to what is really free.".as_ptr().cast_mut(),
+        filename: c"tagsim".as_ptr(),
+        ..ErrorData::default()
+    };
+    // SAFETY: the strings are static, and the process exits without a jump.
+    unsafe { ThrowErrorData(&mut data) };
+    unreachable!("a fatal error does not return")
+}
+
 /// Wraps the body of a function that PostgreSQL calls, so that whatever unwinds becomes its error.
 ///
 /// # Safety
 /// The error leaves by `longjmp`, so the caller's frame must hold nothing that needs dropping.
 #[inline]
 pub unsafe fn boundary<T>(work: impl FnOnce() -> T) -> T {
-    unsafe extern "C-unwind" {
-        /// Declared again without pgrx's guard, which would turn the jump back into a panic.
-        fn ThrowErrorData(data: *mut ErrorData);
-    }
     let mut data = match Problem::catch(work) {
         Ok(result) => return result,
         Err(problem) => {

@@ -8,6 +8,7 @@
 
 #![allow(unsafe_code)]
 
+pub mod allocator;
 mod call;
 mod cell;
 mod error;

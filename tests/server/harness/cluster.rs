@@ -117,6 +117,15 @@ impl Cluster {
         process_status(pid, "RssAnon")?.parse().ok()
     }
 
+    /// Makes the system refuse one of the server's processes any memory past this much more.
+    pub fn limit_memory_of(&self, pid: i32, more_kilobytes: u64) {
+        let now: u64 = process_status(pid, "VmData").unwrap().parse().unwrap();
+        // As the server's own user, who needs no privilege to lower a limit.
+        let mut prlimit = INSTALLATION.command("/usr/bin/prlimit", Path::new("/"));
+        let limit = format!("--data={}", (now + more_kilobytes) * 1024);
+        assert!(prlimit.args([format!("--pid={pid}"), limit]).status().unwrap().success());
+    }
+
     /// A superuser's connection.
     pub fn connect(self: &Arc<Self>, database: &str) -> Session {
         Session::open(self, database)

@@ -1,0 +1,68 @@
+//! Counts the memory that Rust holds, and keeps a refused allocation from restarting the server.
+//!
+//! Rust aborts when the system refuses memory, as it does under strict overcommit, and PostgreSQL takes an abort for a
+//! crash. An allocator may not unwind, so the mildest way out is to end this one session.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use cap::Cap;
+
+#[global_allocator]
+static ALLOCATOR: Cap<NeverNull> = Cap::new(NeverNull, usize::MAX);
+
+/// One of our threads was refused memory, and will never go on.
+static THREAD_IS_STUCK: AtomicBool = AtomicBool::new(false);
+
+pub fn memory_in_use() -> usize {
+    ALLOCATOR.allocated()
+}
+
+/// The backend's thread calls this whenever it waits for the others.
+pub fn check_threads() {
+    if THREAD_IS_STUCK.load(Relaxed) {
+        refused();
+    }
+}
+
+#[cold]
+fn refused() -> ! {
+    // SAFETY: both calls only read ids.
+    if unsafe { libc::gettid() == libc::getpid() } {
+        super::error::end_session_out_of_memory();
+    }
+    THREAD_IS_STUCK.store(true, Relaxed);
+    loop {
+        std::thread::sleep(std::time::Duration::from_secs(3600));
+    }
+}
+
+#[inline]
+fn granted(memory: *mut u8) -> *mut u8 {
+    if memory.is_null() { refused() } else { memory }
+}
+
+struct NeverNull;
+
+// SAFETY: each method is the system's, under the same promises from the caller, and none unwinds.
+unsafe impl GlobalAlloc for NeverNull {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: see above.
+        granted(unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: see above.
+        granted(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: see above.
+        granted(unsafe { System.realloc(memory, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: see above.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
