@@ -61,6 +61,14 @@ pub fn forget(id: SpaceId) {
     }
 }
 
+/// Does a short piece of work that speeds up later batches. False if none is left.
+pub fn use_idle_time() -> bool {
+    let compute = Compute::new();
+    CACHE.with_borrow_mut(|cache| {
+        cache.values_mut().any(|(_, loaded)| compute.run(|monitor| loaded.model.anticipate(monitor)))
+    })
+}
+
 /// How long it would take to fill the cache again.
 pub fn reload_time() -> Duration {
     CACHE.with_borrow(|cache| cache.values().map(|(_, loaded)| loaded.cost).sum())

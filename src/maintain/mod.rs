@@ -7,7 +7,7 @@ mod counter;
 mod refresh;
 mod verify;
 
-pub use cache::{forget, read_model, reload_time};
+pub use cache::{forget, read_model, reload_time, use_idle_time};
 pub use refresh::Refreshed;
 pub use verify::verify;
 

@@ -115,11 +115,19 @@ fn work(registry: &Registry, entry: &Entry) -> bool {
         {
             return has_work;
         }
+        let mut may_prepare = true;
         loop {
             if watchdog::database_is_wanted() {
                 return has_work;
             }
             let left = settings::refresh_interval().saturating_sub(round.elapsed());
+            // Only with time to spare, since a piece of this work may run into the next round.
+            may_prepare = may_prepare
+                && left > settings::refresh_interval() / 2
+                && transaction::standalone(maintain::use_idle_time).unwrap_or(false);
+            if may_prepare {
+                continue;
+            }
             process::sleep(left.min(NAP));
             if left <= NAP {
                 break;

@@ -128,6 +128,23 @@ impl Model {
         Ok((relisted, used))
     }
 
+    /// Learns some dot products of the longest vectors before a batch asks for them. False if there are enough.
+    ///
+    /// Those tags are dirty in nearly every batch and cost most, so without them the first batches fall behind.
+    pub fn anticipate(&mut self, monitor: &dyn Monitor) -> Result<bool> {
+        const AT_ONCE: usize = 256;
+        let mut slots: Vec<Slot> =
+            (0..self.vectors.slots() as Slot).filter(|&slot| self.vectors.norm(slot) > 0).collect();
+        let wanted = (self.room_for_dots() / 3).min(slots.len() / 16);
+        if self.known.len() >= wanted {
+            return Ok(false);
+        }
+        slots.retain(|&slot| self.known.get(slot).is_none());
+        slots.sort_by_key(|&slot| std::cmp::Reverse(self.vectors.row(slot).nnz()));
+        slots.truncate(AT_ONCE.min(wanted - self.known.len()));
+        self.known.learn(&slots, &self.vectors, self.settings.arch, monitor).map(|()| true)
+    }
+
     fn room_for_dots(&self) -> usize {
         self.settings.dots_budget / (8 * self.vectors.slots()).max(1)
     }

@@ -52,6 +52,9 @@ pub fn replay(
         changed.for_each(|(tag, _)| {
             assert!(applied.relisted.binary_search(&tag).is_ok(), "list {tag} changed unreported")
         });
+        if strategy == Strategy::Auto {
+            model.anticipate(&Unwatched).unwrap();
+        }
         if reloads {
             let mut reloaded = Model::new(counts, &dense.vocabulary(&settings), settings, &Unwatched).unwrap();
             (0..tags as TagId).for_each(|tag| reloaded.restore_list(tag, model.list(tag)).unwrap());
