@@ -148,5 +148,5 @@ impl Applier {
 
 /// Reading the whole source is faster for each item than looking items up, which tells once many are queued.
 fn rebuild_is_cheaper(state: &State, backlog: &Backlog) -> bool {
-    backlog.keys > 10_000.max(state.items / 2)
+    backlog.keys > 10_000.max(state.items / 4)
 }
