@@ -112,7 +112,7 @@ fn a_hashed_space_skips_pairs_and_stores_its_options_in_full() {
     let space = create(&site(), Spec::MANUAL, r#"{"parts": 5}"#);
     assert_eq!(
         space.status("method, hash_options"),
-        r#"hash|{"alpha": 0.0, "parts": 5, "max_hubs": 500, "hub_quota": 0.04, "dimension_order": "topic"}"#
+        r#"hash|{"alpha": 0.0, "parts": 5, "max_hubs": 384, "hub_quota": 0.04, "dimension_order": "topic"}"#
     );
     assert_filtered(&space, &space.status("hash_options"));
     assert!(space.db.count(&format!("(({}) EXCEPT TABLE cosines) lost", space.expected("TABLE lists"))) > 0);

@@ -37,7 +37,7 @@ impl HashRules {
     pub const DEFAULT: Self = Self {
         parts: 24,
         alpha: 0.0,
-        hubs: HubRule { sum: None, norm: None, quota: Some(0.04), most: Some(500) },
+        hubs: HubRule { sum: None, norm: None, quota: Some(0.04), most: Some(384) },
         order: DimensionOrder::Topic,
     };
 }
