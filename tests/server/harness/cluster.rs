@@ -18,19 +18,16 @@ use super::installation::{INSTALLATION, Installation};
 use super::session::Session;
 use super::wait::{PATIENCE, eventually, wait_until};
 
+/// All else keeps PostgreSQL's default, so that the tests meet what users meet.
 const SETTINGS: &str = "
-listen_addresses = ''
-fsync = off
-full_page_writes = off
-jit = off
-shared_buffers = 32MB
-max_wal_size = 1GB
-max_connections = 50
-max_prepared_transactions = 4
-max_parallel_workers_per_gather = 0
-dynamic_shared_memory_type = mmap
-log_line_prefix = '%m [%p] %e '
-tagsim.refresh_interval = '50ms'
+listen_addresses = ''               # Many servers run at once, each on a socket of its own.
+fsync = off                         # For speed. No test cuts the power.
+jit = off                           # Compiling the reference's queries takes longer than running them.
+max_wal_size = 1GB                  # The usual default, which initdb scales down with our small segments.
+max_prepared_transactions = 4       # Tests hold locks across restarts with them.
+dynamic_shared_memory_type = mmap   # A killed server then leaves nothing outside its directory.
+log_line_prefix = '%m [%p] %e '     # The alarms look for a SQLSTATE.
+tagsim.refresh_interval = '50ms'    # Tests wait for the worker.
 ";
 
 /// What no test may leave in the log. XX000 is the SQLSTATE of internal errors, which is what Rust panics become.
