@@ -1,4 +1,4 @@
-//! Creating, inspecting, verifying, rebuilding and dropping spaces.
+//! Creating, inspecting, rebuilding and dropping spaces.
 
 use crate::harness::{Spec, annotate, photo, site};
 
@@ -62,46 +62,6 @@ fn spaces_describes_each_space() {
     assert_eq!(space.status("tags"), db.text(&space.expected("SELECT count(DISTINCT tag) FROM kept")));
     assert_eq!(space.status("items, skipped_items, pending, unwatched, last_error"), "101|1|0|{}|NULL");
     assert_eq!(space.status("last_rebuild <= now(), total_bytes > 0"), "t|t");
-}
-
-#[test]
-fn verify_finds_each_kind_of_missed_write_and_rebuild_mends_it() {
-    let db = site();
-    let space = Spec::UNTRACKED.create(&db);
-    for write in [
-        &photo(100, "t1 t2"),
-        &photo(5, "new"),
-        &photo(101, "t1"),
-        "DELETE FROM annotations WHERE item = 7",
-        "UPDATE annotations SET tag = 'renamed' WHERE tag = 't4'",
-    ] {
-        db.run(write);
-        let before = space.fingerprint();
-        assert!(!space.problems().is_empty(), "verify missed {write}");
-        assert_eq!(space.fingerprint(), before);
-        space.assert_catches_up();
-    }
-}
-
-#[test]
-fn verify_finds_lost_storage_and_rebuild_mends_it() {
-    let db = site();
-    let space = Spec::MANUAL.create(&db);
-    for part in ["counts", "items", "tags"] {
-        db.run(&format!("DELETE FROM {}", space.storage(part)));
-        assert!(!space.problems().is_empty(), "verify missed the loss of the {part}");
-        space.rebuild();
-        space.assert_exact();
-    }
-}
-
-#[test]
-fn verify_sets_queued_items_aside() {
-    let db = site();
-    let space = Spec::MANUAL.create(&db);
-    db.run(&format!("{}; {}; DELETE FROM annotations WHERE item < 5", annotate(100..105), photo(9, "new")));
-    space.assert_verified();
-    assert_eq!(space.status("state"), "pending");
 }
 
 #[test]
