@@ -3,7 +3,7 @@
 # make package     pack it into dist/, as a .deb and a tarball
 # make demo        show it in a throwaway server; DATA=file loads your own pairs, PSQL=1 stays in psql
 # make test        run every check; `make test-server TEST_ARGS=word` runs only the matching server tests
-# make soak        write under random faults, then compare; SOAK_FAULTS and SOAK_SECONDS bound it
+# make soak        write, migrate and dump under random faults, then compare; SOAK_FAULTS and SOAK_SECONDS bound it
 # make fuzz        feed the decoders of the stored formats for FUZZ_SECONDS
 # make lint        run the formatters and linters
 # make bench       measure; DATA='large file file:min_count' picks the data, BENCH_ARGS=--help lists the options
@@ -57,7 +57,7 @@ demo: needs-server needs-python
 bench: needs-server $(VENV)/bench-installed
 	@scripts/with-cluster.sh '$(VENV)/bin/python' -m bench $(BENCH_ARGS) $(if $(DATA),--data $(DATA))
 
-soak: needs-server
+soak: needs-server needs-pooler
 	$(SERVER_TESTS) --ignored --nocapture soak::
 
 fuzz: needs-build

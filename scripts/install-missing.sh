@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: install-missing.sh build|server|python|venv|lint
-# Installs the Debian or Ubuntu packages that a job lacks, and says so first. No cluster is created, started or stopped.
+# Usage: install-missing.sh build|server|pooler|python|venv|lint
+# Installs the Debian or Ubuntu packages that a job lacks, and says so first. No cluster is created, and no service
+# is started or stopped.
 set -euo pipefail
 
 pg_config=${PG_CONFIG:-pg_config}
@@ -42,13 +43,15 @@ install_packages() {
     echo "Installing missing packages with apt-get: $names" >&2
     as_root apt-get update -qq
     [[ ${packages[*]} != *-NN* ]] || packages=("${packages[@]/%-NN/-$(postgres_major)}")
-    if [[ ${packages[*]} == *postgresql* ]]; then
-        # Left alone, Debian's packages create a cluster named main and start every cluster.
+    if [[ ${packages[*]} == *postgresql* || ${packages[*]} == *pgbouncer* ]]; then
+        # Left alone, Debian's packages create a cluster named main, and start every cluster and the pooler.
         write_temporary /etc/postgresql-common/createcluster.d/tagsim.conf 'create_main_cluster = false'
         write_temporary /usr/sbin/policy-rc.d '#!/bin/sh\nexit 101'
     fi
     as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
         apt-get install -qq --no-install-recommends --no-upgrade "${packages[@]}" >&2
+    # The pooler would otherwise start at the next boot.
+    [[ ${packages[*]} != *pgbouncer* ]] || as_root update-rc.d pgbouncer disable >&2
 }
 
 install_rust_component() {
@@ -62,6 +65,7 @@ server)
     find_missing_for_build
     has_postgres_file --bindir initdb || packages+=(postgresql-NN)
     ;;
+pooler) has pgbouncer || [[ -x /usr/sbin/pgbouncer ]] || packages+=(pgbouncer) ;;
 python) has python3 || packages+=(python3) ;;
 venv) python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv) ;;
 lint)
@@ -69,6 +73,6 @@ lint)
     cargo fmt --version &>/dev/null || install_rust_component rustfmt
     cargo clippy --version &>/dev/null || install_rust_component clippy
     ;;
-*) fail "usage: install-missing.sh build|server|python|venv|lint" ;;
+*) fail "usage: install-missing.sh build|server|pooler|python|venv|lint" ;;
 esac
 ((${#packages[@]} == 0)) || install_packages

@@ -175,6 +175,12 @@ impl Cluster {
         config
     }
 
+    /// Inspects the log now, so that a long test need not run to its end to fail.
+    #[track_caller]
+    pub fn assert_no_alarm(&self) {
+        assert_eq!(self.alarm(&self.log()), None, "the server log shows trouble");
+    }
+
     fn alarm(&self, log: &str) -> Option<String> {
         let fatal_signal = |line: &str| line.contains("terminated by signal") && !line.contains("signal 9");
         let line = log.lines().find(|line| fatal_signal(line) || ALARMS.iter().any(|alarm| line.contains(alarm)));

@@ -1,134 +1,125 @@
 //! The connections that keep working through the faults.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::sleep;
 use std::time::Duration;
 
 use fastrand::Rng;
+use postgres::error::SqlState;
 use postgres::{Client, Error, NoTls, SimpleQueryMessage};
 
-use super::faults::Faults;
-use crate::harness::{Cluster, READING, STRATEGIES, call};
-
-pub const ITEMS: i32 = 4000;
-pub const TAGS: i32 = 600;
+use super::excuses::Backend;
+use super::migrations::migrate;
+use super::site::{LARGE, Site};
+use super::writes::{write, write_large};
+use crate::harness::{READING, STRATEGIES, call};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Job {
     /// Writers share items and tags, but change only their own rows, so they cannot deadlock among themselves.
     Write(u32),
+    /// Seldom enough to leave the large space's worker some idle time.
+    WriteLarge,
     Read,
     Maintain,
+    Migrate,
 }
 
-#[derive(Default)]
-pub struct Tally(Mutex<BTreeMap<&'static str, u64>>);
-
-impl Tally {
-    fn add(&self, what: &'static str, number: u64) {
-        *self.0.lock().unwrap().entry(what).or_default() += number;
-    }
-
-    /// Two cells of a table's row.
-    pub fn writes(&self) -> String {
-        let counts = self.0.lock().unwrap();
-        ["commits", "rows written"].map(|what| counts.get(what).unwrap_or(&0).to_string()).join(" | ")
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.0.lock().unwrap().iter().try_for_each(|(what, number)| writeln!(formatter, "{number:>8} {what}"))
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    Direct,
+    Pooled,
 }
 
 impl Job {
-    /// Works until told to stop, and panics at an error that no fault explains.
-    pub fn run(self, cluster: &Cluster, mut rng: Rng, faults: &Faults, tally: &Tally, stop: &AtomicBool) {
-        let (name, longest_pause) = match self {
-            Self::Write(_) => ("writer", 20),
-            Self::Read => ("reader", 50),
-            Self::Maintain => ("maintainer", 400),
-        };
-        while !stop.load(SeqCst) {
-            let opened = faults.epoch();
-            let client = cluster.config("postgres").connect(NoTls);
-            // Faults pick their victims by name, so none comes before the pid is known.
-            let named = client.and_then(|mut client| {
-                let pid: i32 = client.query_one("SELECT pg_backend_pid()", &[])?.get(0);
-                Ok((client, pid))
-            });
-            let Ok((mut client, pid)) = named else {
-                sleep(Duration::from_millis(50));
-                continue;
+    /// The application name, and the longest pause between two steps in milliseconds.
+    fn habits(self) -> (&'static str, u64) {
+        match self {
+            Self::Write(_) => ("writer", 40),
+            Self::WriteLarge => ("writer", 1500),
+            Self::Read => ("reader", 200),
+            Self::Maintain => ("maintainer", 800),
+            Self::Migrate => ("migrator", 800),
+        }
+    }
+
+    /// Works until the site stops, and panics at an error that no fault explains.
+    pub fn run(self, route: Route, site: &Site, mut rng: Rng) {
+        let (name, longest_pause) = self.habits();
+        while !site.is_stopped() {
+            let opened = site.excuses.epoch();
+            let (mut client, backend) = match self.connect(route, site) {
+                Ok(connection) => connection,
+                Err(error) => {
+                    assert!(site.excuses.had_outage_since(opened), "a {name} could not connect: {error:?}");
+                    sleep(Duration::from_millis(50));
+                    continue;
+                }
             };
-            let mut outcome = client.batch_execute(&format!("SET application_name = {name}"));
-            while !stop.load(SeqCst) {
+            // Faults pick their victims by name, so none comes before the pid is known.
+            let mut outcome = match route {
+                Route::Direct => client.batch_execute(&format!("SET application_name = {name}")),
+                Route::Pooled => Ok(()),
+            };
+            loop {
                 if let Err(error) = outcome {
-                    assert!(faults.explain(&error, pid, opened), "no fault explains this error of a {name}: {error:?}");
-                    tally.add("statements that a fault ended", 1);
-                    if error.code().is_none_or(|code| code.code() != "57014") {
+                    let is_explained = site.excuses.explain(&error, backend, opened);
+                    assert!(is_explained, "no fault explains this error of a {name}: {error:?}");
+                    site.tally.add("statements that a fault ended", 1);
+                    if error.code() != Some(&SqlState::QUERY_CANCELED) {
+                        // The pooler accepts connections while the server is down, so this would spin.
+                        sleep(Duration::from_millis(50));
                         break;
                     }
                     outcome = client.batch_execute("ROLLBACK");
                     continue;
                 }
-                sleep(Duration::from_millis(rng.u64(..longest_pause)));
-                outcome = self.step(&mut client, &mut rng, tally);
+                if site.is_stopped() {
+                    return;
+                }
+                outcome = self.step(&mut client, site, &mut rng);
+                if outcome.is_ok() {
+                    site.tally.add("steps through the pooler", (route == Route::Pooled).into());
+                    sleep(Duration::from_millis(rng.u64(..longest_pause)));
+                }
             }
         }
     }
 
-    fn step(self, client: &mut Client, rng: &mut Rng, tally: &Tally) -> Result<(), Error> {
-        let space = rng.choice(["cosines", "by_hand"]).unwrap();
-        match self {
-            Self::Write(writer) => return write(client, writer, rng, tally),
-            Self::Read => {
-                client.batch_execute(&call(rng.choice(READING).unwrap(), space))?;
-                tally.add("reads", 1);
-            }
-            Self::Maintain => {
-                let refresh = format!("refresh($, '{}')", rng.choice(STRATEGIES).unwrap());
-                let (what, function) = match rng.u32(..8) {
-                    0 => ("rebuilds", "rebuild($)"),
-                    1 => ("runs of verify", "verify($)"),
-                    _ => ("refreshes", refresh.as_str()),
-                };
-                let answer = client.simple_query(&call(function, space))?;
-                let has_rows = answer.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_)));
-                assert!(!(function == "verify($)" && has_rows), "verify found problems in {space}: {answer:?}");
-                tally.add(what, 1);
-            }
+    fn connect(self, route: Route, site: &Site) -> Result<(Client, Backend), Error> {
+        if route == Route::Pooled {
+            return Ok((site.pooler.config().connect(NoTls)?, Backend::Pooled));
         }
+        let database = if matches!(self, Self::WriteLarge) { LARGE } else { "postgres" };
+        let mut client = site.db.cluster.config(database).connect(NoTls)?;
+        let pid = client.query_one("SELECT pg_backend_pid()", &[])?.get(0);
+        Ok((client, Backend::Own(pid)))
+    }
+
+    fn step(self, client: &mut Client, site: &Site, rng: &mut Rng) -> Result<(), Error> {
+        let space = rng.choice(&site.spaces).unwrap().spec.name;
+        let (what, function) = match (self, rng.u32(..8)) {
+            (Self::Write(writer), _) => return write(client, writer, rng, &site.tally),
+            (Self::WriteLarge, _) => return write_large(client, rng, &site.tally),
+            (Self::Migrate, _) => return migrate(client, site, rng),
+            (Self::Read, _) => ("reads", rng.choice(READING).unwrap().to_string()),
+            (Self::Maintain, 0) => ("rebuilds", "rebuild($)".into()),
+            (Self::Maintain, 1 | 2) => return verify(client, site, space),
+            (Self::Maintain, _) => ("refreshes", format!("refresh($, '{}')", rng.choice(STRATEGIES).unwrap())),
+        };
+        client.batch_execute(&call(&function, space))?;
+        site.tally.add(what, 1);
         Ok(())
     }
 }
 
-/// One transaction that replaces the writer's tags of some items, or moves them, so that the table keeps its size.
-fn write(client: &mut Client, writer: u32, rng: &mut Rng, tally: &Tally) -> Result<(), Error> {
-    let (first, items) = (rng.i32(0..ITEMS - 50), if rng.u32(..50) == 0 { 50 } else { 1 });
-    let (last, mut tag) =
-        (first + items - 1, || format!("'t' || floor({TAGS} * ({} + random() / 2) ^ 2)", rng.f64() / 2.0));
-    let mine = format!("WHERE writer = {writer} AND item BETWEEN {first} AND {last}");
-    let replace = format!(
-        "DELETE FROM annotations {mine};
-         INSERT INTO annotations SELECT item, {}, {writer} FROM generate_series({first}, {last}) item, generate_series(1, 2)",
-        tag()
-    );
-    let retag = format!("UPDATE annotations SET tag = {} {mine}", tag());
-    let (change, commits) = match rng.u32(..10) {
-        0 => (format!("BEGIN; {replace}; ROLLBACK"), false),
-        1 => (format!("UPDATE annotations SET item = {} + item - {first} {mine}", rng.i32(0..ITEMS - 50)), true),
-        2 | 3 => (retag, true),
-        _ => (replace, true),
-    };
-    let answer = client.simple_query(&change)?;
-    let rows =
-        answer.iter().map(|message| if let SimpleQueryMessage::CommandComplete(rows) = message { *rows } else { 0 });
-    tally.add(if commits { "commits" } else { "rollbacks" }, 1);
-    tally.add("rows written", if commits { rows.sum() } else { 0 });
+/// Beside a migration it only has to succeed, since its snapshot may be older than the source's definition.
+fn verify(client: &mut Client, site: &Site, space: &str) -> Result<(), Error> {
+    let schema = site.schema.try_read();
+    // An earlier migration may have left a rebuild to do, or a trigger to mend.
+    let query = format!("{} WHERE problem NOT IN ('rebuild', 'capture')", call("verify($)", space));
+    let answer = client.simple_query(&query)?;
+    let has_rows = answer.iter().any(|message| matches!(message, SimpleQueryMessage::Row(_)));
+    assert!(!(has_rows && schema.is_ok()), "verify found problems in {space}: {answer:?}");
+    site.tally.add(if schema.is_ok() { "runs of verify" } else { "runs of verify beside a migration" }, 1);
     Ok(())
 }

@@ -1,98 +1,107 @@
-//! Injects faults, and knows which errors they explain.
+//! Injects faults.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::sleep;
 use std::time::Duration;
 
 use fastrand::Rng;
-use postgres::error::SqlState;
 
-use crate::harness::{Session, Shutdown};
+use super::excuses::{Backend, Signal};
+use super::site::Site;
+use super::tally::Tally;
+use super::victims::{Survey, Victim};
+use crate::harness::Shutdown;
 
-const CANCEL: &str = "pg_cancel_backend";
-const TERMINATE: &str = "pg_terminate_backend";
+#[derive(Clone, Copy, PartialEq)]
+enum Blow {
+    Signal(Signal),
+    Kill,
+    FastShutdown,
+    ImmediateShutdown,
+}
 
 #[derive(Default)]
 pub struct Faults {
-    /// The signals that were sent to each process, and have not yet explained an error.
-    signals: Mutex<HashMap<(i32, &'static str), u32>>,
-    /// Rises before and after each crash, so it is odd during one.
-    epoch: AtomicU64,
-    struck: Mutex<BTreeMap<String, u32>>,
+    /// Those that were drawn, oldest first. One whose victim is seldom at work waits here while others strike.
+    due: Vec<(Blow, Victim)>,
+    pub struck: Tally,
 }
 
 impl Faults {
-    pub fn epoch(&self) -> u64 {
-        self.epoch.load(SeqCst)
+    /// Draws a fault, and strikes with the oldest whose victim turns up soon.
+    pub fn strike(&mut self, site: &Site, rng: &mut Rng) {
+        let drawn = draw(rng);
+        if !self.due.contains(&drawn) {
+            self.due.push(drawn);
+        }
+        let found = (0..25).find_map(|_| {
+            sleep(Duration::from_millis(4));
+            let survey = Survey::take(&site.db);
+            self.due.iter().enumerate().find_map(|(place, &(_, victim))| Some((place, survey.find(victim)?)))
+        });
+        let Some((place, pid)) = found else { return };
+        let (blow, victim) = self.due.remove(place);
+        if blow.deal(site, victim, pid) {
+            self.struck.add(&format!("{} {}", blow.name(), victim.name()), 1);
+        }
     }
+}
 
-    pub fn total(&self) -> u32 {
-        self.struck.lock().unwrap().values().sum()
+/// Outages are the fewest, since each takes long and ends everything else that is under way.
+fn draw(rng: &mut Rng) -> (Blow, Victim) {
+    let signal = Blow::Signal(rng.choice([Signal::Cancel, Signal::Terminate]).unwrap());
+    let worker = rng.choice([Victim::Worker, Victim::LargeBatch, Victim::LargeIdle]).unwrap();
+    let client = rng.choice(["maintainer", "maintainer", "migrator", "writer", "reader"]).unwrap();
+    match rng.u32(..25) {
+        0 => (Blow::Kill, worker),
+        1 => (Blow::ImmediateShutdown, worker),
+        2 | 3 => (Blow::FastShutdown, worker),
+        4..7 => (Blow::Signal(Signal::Terminate), Victim::LargeIdle),
+        7..12 => (signal, worker),
+        12..15 => (signal, Victim::Pooled),
+        _ => (signal, Victim::Client(client)),
     }
+}
 
-    /// Whether a fault explains the error of a connection that was opened in this epoch.
-    pub fn explain(&self, error: &postgres::Error, pid: i32, opened: u64) -> bool {
-        let take = |signal| {
-            let mut signals = self.signals.lock().unwrap();
-            signals.get_mut(&(pid, signal)).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
-        };
-        match error.code() {
-            Some(&SqlState::QUERY_CANCELED) => take(CANCEL),
-            Some(code) if !code.code().starts_with("57P") => false,
-            _ => opened % 2 == 1 || opened != self.epoch() || take(TERMINATE),
+impl Blow {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Signal(Signal::Cancel) => "cancel of",
+            Self::Signal(Signal::Terminate) => "termination of",
+            Self::Kill => "kill -9 of",
+            Self::FastShutdown => "fast shutdown under",
+            Self::ImmediateShutdown => "immediate shutdown under",
         }
     }
 
-    /// Tries one fault. It counts only if its victim was found at work.
-    pub fn strike(&self, db: &Session, rng: &mut Rng) {
-        let fault = match rng.u32(..10) {
-            0 => busy(db, "worker")
-                .filter(|&pid| self.crashing(db, || db.cluster.crash(pid)))
-                .map(|_| "kill -9 of the worker".into()),
-            1 => self.crashing(db, || {
-                db.cluster.stop(Shutdown::Immediate);
-                db.cluster.launch();
-                Some("immediate shutdown".into())
-            }),
-            _ => {
-                let victim = rng.choice(["worker", "worker", "maintainer", "maintainer", "writer", "reader"]).unwrap();
-                let signal = rng.choice([CANCEL, TERMINATE]).unwrap();
-                let hit = busy(db, victim).filter(|&pid| {
-                    *self.signals.lock().unwrap().entry((pid, signal)).or_default() += 1;
-                    db.holds(&format!("{signal}({pid})"))
-                });
-                hit.map(|_| format!("{signal} of a {victim}"))
-            }
+    /// False if the victim had already left.
+    fn deal(self, site: &Site, victim: Victim, pid: i32) -> bool {
+        let cluster = &site.db.cluster;
+        let restart = |how| {
+            cluster.stop(how);
+            cluster.launch();
+            true
         };
-        fault.into_iter().for_each(|fault| *self.struck.lock().unwrap().entry(fault).or_default() += 1);
-    }
-
-    fn crashing<T>(&self, db: &Session, crash: impl FnOnce() -> T) -> T {
-        self.epoch.fetch_add(1, SeqCst);
-        let result = crash();
-        db.reconnect();
-        self.epoch.fetch_add(1, SeqCst);
-        result
+        match self {
+            Self::Signal(signal) => {
+                site.excuses
+                    .announce(if victim == Victim::Pooled { Backend::Pooled } else { Backend::Own(pid) }, signal);
+                let function = if signal == Signal::Cancel { "pg_cancel_backend" } else { "pg_terminate_backend" };
+                site.db.holds(&format!("{function}({pid})"))
+            }
+            Self::Kill => outage(site, || cluster.crash(pid)),
+            Self::FastShutdown => outage(site, || restart(Shutdown::Fast)),
+            Self::ImmediateShutdown => outage(site, || restart(Shutdown::Immediate)),
+        }
     }
 }
 
-/// A process of this kind that is in the middle of its work, if one turns up soon.
-fn busy(db: &Session, kind: &str) -> Option<i32> {
-    let query = format!(
-        "SELECT pid FROM pg_stat_activity
-         WHERE state = 'active' AND (application_name = '{kind}' OR backend_type = 'tagsim {kind}')"
-    );
-    (0..100).find_map(|_| {
-        sleep(Duration::from_millis(4));
-        db.rows(&query).pop().map(|pid| pid.parse().unwrap())
+fn outage(site: &Site, cause: impl FnOnce() -> bool) -> bool {
+    site.excuses.outage(|| {
+        let struck = cause();
+        site.db.reconnect();
+        site.large.db.reconnect();
+        // It would go on refusing clients for a while, with no fault to explain that.
+        site.pooler.restart();
+        struck
     })
-}
-
-impl fmt::Display for Faults {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.struck.lock().unwrap().iter().try_for_each(|(fault, times)| writeln!(formatter, "{times:>8} {fault}"))
-    }
 }

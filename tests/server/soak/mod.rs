@@ -1,32 +1,52 @@
-//! `make soak`: writers, a reader and a maintainer work while random faults strike. Nothing may be lost or refused.
+//! `make soak`: writers, readers, maintainers, migrations and dumps run while random faults strike. Nothing may be
+//! lost or refused.
 //!
 //! The last quarter has no faults, so that a process lives long enough to show whether its memory grows.
 
 mod clients;
+mod dumps;
+mod excuses;
 mod faults;
+mod migrations;
+mod site;
+mod tally;
+mod victims;
+mod writes;
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use crate::harness::{Session, Spec, empty_site, tag_numbers};
-use clients::{ITEMS, Job, TAGS, Tally};
+use crate::harness::Cluster;
+use clients::{Job, Route};
 use faults::Faults;
+use site::{Site, assert_settles};
 
 const SAMPLES: u32 = 12;
+
+const CLIENTS: [(Job, Route); 9] = [
+    (Job::Write(0), Route::Direct),
+    (Job::Write(1), Route::Direct),
+    (Job::Write(2), Route::Pooled),
+    (Job::WriteLarge, Route::Direct),
+    (Job::Read, Route::Direct),
+    (Job::Read, Route::Pooled),
+    (Job::Maintain, Route::Direct),
+    (Job::Maintain, Route::Pooled),
+    (Job::Migrate, Route::Direct),
+];
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
-/// Sets the flag when dropped, so that the clients stop after a failure too.
-struct StopOnDrop<'a>(&'a AtomicBool);
+/// Stops the site when dropped, so that the clients stop after a failure too.
+struct StopOnDrop<'a>(&'a Site);
 
 impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
-        self.0.store(true, SeqCst);
+        self.0.stop();
     }
 }
 
@@ -35,53 +55,57 @@ impl Drop for StopOnDrop<'_> {
 fn faults_lose_nothing_and_fail_no_other_statement() {
     let (wanted, length) = (setting("SOAK_FAULTS", 200) as u32, Duration::from_secs(setting("SOAK_SECONDS", 240)));
     let seed = setting("TAGSIM_SEED", fastrand::u64(..1_000_000));
-    let mut rng = Rng::with_seed(seed);
-    let db = empty_site(&["autovacuum_naptime = 1s", "checkpoint_timeout = 30s", "tagsim.refresh_interval = 200ms"]);
-    db.cluster.allow(2 * length + Duration::from_secs(120));
-    db.run("ALTER TABLE annotations ADD writer integer");
-    db.run(&format!(
-        "INSERT INTO annotations SELECT item, 't' || n, n % 3 FROM ({}) s; ANALYZE annotations",
-        tag_numbers(0..ITEMS, 6, TAGS)
-    ));
-    let spec = Spec { top_k: Some(10), min_count: 20, max_tags_per_item: 9, ..Spec::WORKER };
-    let spaces = [spec, Spec { name: "by_hand", maintenance: "manual", ..spec }].map(|spec| spec.create(&db));
+    let (mut rng, site, target) = (Rng::with_seed(seed), &Site::new(), Cluster::start(&[]).connect("postgres"));
+    for db in [&site.db, &target] {
+        db.cluster.allow(2 * length + Duration::from_secs(300));
+    }
 
-    println!("{}, TAGSIM_SEED={seed}", db.text("SELECT 'PostgreSQL ' || current_setting('server_version')"));
-    println!("| Seconds | Faults | Commits | Rows written | Worker, kB | Maintainer, kB | Storage, kB | Queued |");
-    let (faults, tally, stop) = (Faults::default(), Tally::default(), AtomicBool::new(false));
+    println!("{}, TAGSIM_SEED={seed}", site.db.text("SELECT 'PostgreSQL ' || current_setting('server_version')"));
+    println!(
+        "| Seconds | Faults | Commits | Rows written | Worker, kB | Large worker, kB | Maintainer, kB \
+         | Storage, kB | Queued |"
+    );
+    let mut faults = Faults::default();
     thread::scope(|scope| {
-        let _stop = StopOnDrop(&stop);
-        let clients = [Job::Write(0), Job::Write(1), Job::Write(2), Job::Read, Job::Maintain].map(|job| {
-            let (cluster, rng, faults, tally, stop) = (&db.cluster, rng.fork(), &faults, &tally, &stop);
-            scope.spawn(move || job.run(cluster, rng, faults, tally, stop))
-        });
+        let _stop = StopOnDrop(site);
+        let mut jobs = Vec::from(CLIENTS.map(|(job, route)| {
+            let rng = rng.fork();
+            scope.spawn(move || job.run(route, site, rng))
+        }));
+        let dump_rng = rng.fork();
+        jobs.push(scope.spawn(|| dumps::run(site, &target, dump_rng)));
+
         let (started, mut samples) = (Instant::now(), 0);
-        while (samples < SAMPLES || faults.total() < wanted) && !clients.iter().any(|client| client.is_finished()) {
-            let time = started.elapsed();
-            assert!(time < 2 * length, "only {} faults fit in the time; raise SOAK_SECONDS", faults.total());
+        while !jobs.iter().any(|job| job.is_finished()) {
+            let (time, struck) = (started.elapsed(), faults.struck.total() as u32);
+            if samples >= SAMPLES && struck >= wanted {
+                break;
+            }
+            assert!(time < 2 * length, "only {struck} faults fit in the time; raise SOAK_SECONDS");
             if time >= length * (samples + 1) / SAMPLES {
                 samples += 1;
-                println!("| {} | {} | {} | {} |", time.as_secs(), faults.total(), tally.writes(), sizes(&db));
-            } else if faults.total() < wanted && time * wanted >= length * 3 / 4 * faults.total() {
-                faults.strike(&db, &mut rng);
+                // A crash during a shutdown fails no client.
+                site.db.cluster.assert_no_alarm();
+                println!("| {} | {struck} | {} |", time.as_secs(), sample(site));
+            } else if struck < wanted && time * wanted >= length * 3 / 4 * struck {
+                faults.strike(site, &mut rng);
             } else {
                 thread::sleep(Duration::from_millis(rng.u64(..100)));
             }
         }
     });
 
-    for space in &spaces {
-        space.catch_up();
-        space.assert_equals_fresh_build();
-    }
-    println!("{faults}{tally}Both spaces equal a fresh build, of {} rows.", db.count("cosines"));
+    print!("{}{}", faults.struck, site.tally);
+    site.spaces.iter().chain([&site.large]).for_each(|space| assert_settles(space.on(&space.db)));
+    println!("All spaces equal a fresh build. The large one has {} rows.", site.large.db.count("cosines"));
 }
 
-/// The private memory of the worker and of the maintainer's backend, and the size and the backlog of both spaces.
-fn sizes(db: &Session) -> String {
+/// The writes so far, the private memory of the long-lived processes, and the small spaces' size and backlog.
+fn sample(site: &Site) -> String {
+    let Site { db, large, tally, .. } = site;
     let maintainer = db.rows("SELECT pid FROM pg_stat_activity WHERE application_name = 'maintainer'").pop();
-    let [worker, maintainer] = [db.worker(), maintainer.map(|pid| pid.parse().unwrap())]
+    let memory = [db.worker(), large.db.worker(), maintainer.map(|pid| pid.parse().unwrap())]
         .map(|pid| pid.and_then(|pid| db.cluster.memory_of(pid)).map_or("-".into(), |memory| memory.to_string()));
     let storage = db.text("SELECT div(sum(total_bytes), 1024) || ' | ' || sum(pending) FROM tagsim.spaces");
-    format!("{worker} | {maintainer} | {storage}")
+    format!("{} | {} | {} | {storage}", tally.of("commits"), tally.of("rows written"), memory.join(" | "))
 }
