@@ -32,6 +32,7 @@ mod shards;
 mod similar_items;
 mod soak;
 mod sources;
+mod upgrades;
 mod verify;
 mod watches;
 mod worker;

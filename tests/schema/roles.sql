@@ -1,0 +1,4 @@
+-- The roles that the samples name. A dump of a database does not make them.
+CREATE ROLE app;
+CREATE ROLE guest;
+CREATE ROLE backup LOGIN;
