@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use tagsim_core::{Error, Monitor};
 
 use crate::pg::allocator::memory_in_use;
-use crate::pg::{Code, OrRaise, Problem, allocator, process};
+use crate::pg::{Code, OrRaise, Problem, allocator, process, threads};
 use crate::progress::{Phase, Progress};
 use crate::settings;
 
@@ -188,13 +188,6 @@ impl Compute {
         work: impl FnOnce(&dyn Monitor) -> tagsim_core::Result<T> + Send,
         beside: impl FnOnce(&dyn Fn()),
     ) -> T {
-        struct CancelOnError<'a>(&'a AtomicBool);
-        impl Drop for CancelOnError<'_> {
-            fn drop(&mut self) {
-                self.0.store(std::thread::panicking(), Relaxed);
-            }
-        }
-
         let (sender, receiver) = crossbeam_channel::bounded(1);
         let meter = &self.meter;
         let wait = || loop {
@@ -206,21 +199,27 @@ impl Compute {
         };
         self.pool.get_or_init(start_pool).in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(catch_unwind(AssertUnwindSafe(|| work(meter))))));
-            let _cancel = CancelOnError(&meter.cancelled);
-            beside(&|| drop(wait()));
-            wait()
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                beside(&|| drop(wait()));
+                wait()
+            }));
+            outcome.unwrap_or_else(|error| {
+                // The scope would wait too, but for ever if a thread is stuck.
+                meter.cancelled.store(true, Relaxed);
+                threads::wait_until_dropped(&receiver);
+                meter.cancelled.store(false, Relaxed);
+                resume_unwind(error)
+            })
         })
     }
 }
 
 fn start_pool() -> ThreadPool {
-    let threads = settings::max_threads();
-    let pool = ThreadPoolBuilder::new().num_threads(threads).exit_handler(|_| allocator::report());
-    process::without_signals(|| pool.build()).unwrap_or_else(|error| {
-        Problem::new(Code::ERRCODE_INSUFFICIENT_RESOURCES, format!("could not start {threads} threads: {error}"))
-            .hint("Lower tagsim.max_threads.")
-            .raise()
-    })
+    let pool = ThreadPoolBuilder::new().num_threads(settings::max_threads()).exit_handler(|_| allocator::report());
+    pool.spawn_handler(|thread| threads::spawn(|| thread.run()).map(drop))
+        .build()
+        .map_err(Problem::no_thread)
+        .or_raise()
 }
 
 pub fn megabytes(bytes: usize) -> String {
@@ -252,6 +251,7 @@ impl From<Error> for Problem {
                     "this space is stored in format {format}, but the library reads format {known}"
                 ))
                 .hint("Install the version of tagsim that wrote it, or run tagsim.rebuild() on the space.")
+                .in_storage()
             }
         }
     }

@@ -3,6 +3,7 @@
 mod api;
 mod capture;
 mod compute;
+mod lifecycle;
 mod maintain;
 mod pg;
 mod progress;

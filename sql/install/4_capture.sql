@@ -4,19 +4,27 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_capture';
 CREATE FUNCTION tagsim.follow_ddl() RETURNS event_trigger
 LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_follow_ddl';
 
--- A trigger fires without this privilege. It is needed only to attach the function to a table.
-REVOKE ALL ON FUNCTION tagsim.capture(), tagsim.follow_ddl() FROM PUBLIC;
+CREATE FUNCTION tagsim.before_load() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_before_load';
 
-CREATE EVENT TRIGGER tagsim_change ON ddl_command_end
-WHEN TAG IN (
-  'CREATE TABLE', 'CREATE FOREIGN TABLE', 'CREATE VIEW', 'CREATE FUNCTION', 'CREATE SCHEMA', 'ALTER TABLE',
-  'ALTER FOREIGN TABLE', 'ALTER VIEW', 'ALTER TYPE', 'REFRESH MATERIALIZED VIEW'
-)
+-- A trigger fires without this privilege. It is needed only to attach the function to a table.
+REVOKE ALL ON FUNCTION tagsim.capture(), tagsim.follow_ddl(), tagsim.before_load() FROM PUBLIC;
+
+-- What sources were called before a rename, for as long as a copy may take the name. Dumps leave it out.
+CREATE TABLE tagsim.former_names (
+  space text NOT NULL, schema text NOT NULL, name text NOT NULL, renamed_at timestamptz NOT NULL, failure text
+) USING heap;
+ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
+
+CREATE EVENT TRIGGER tagsim_start ON ddl_command_start
+WHEN TAG IN ('ALTER TABLE', 'ALTER VIEW', 'ALTER MATERIALIZED VIEW', 'ALTER FOREIGN TABLE', 'ALTER SCHEMA')
 EXECUTE FUNCTION tagsim.follow_ddl();
+CREATE EVENT TRIGGER tagsim_change ON ddl_command_end EXECUTE FUNCTION tagsim.follow_ddl();
 CREATE EVENT TRIGGER tagsim_rewrite ON table_rewrite EXECUTE FUNCTION tagsim.follow_ddl();
 CREATE EVENT TRIGGER tagsim_drop ON sql_drop EXECUTE FUNCTION tagsim.follow_ddl();
 
 -- session_replication_role must not turn them off.
+ALTER EVENT TRIGGER tagsim_start ENABLE ALWAYS;
 ALTER EVENT TRIGGER tagsim_change ENABLE ALWAYS;
 ALTER EVENT TRIGGER tagsim_rewrite ENABLE ALWAYS;
 ALTER EVENT TRIGGER tagsim_drop ENABLE ALWAYS;

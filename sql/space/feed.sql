@@ -6,7 +6,7 @@ CREATE TABLE tagsim.{id}_changes (
   changed_items bigint NOT NULL,
   items bigint NOT NULL,
   skipped_items bigint NOT NULL,
-  tags {tag}[] {tag_collation} NOT NULL,
+  tags {tags} NOT NULL,
   packed bytea NOT NULL
 ) USING heap;
 ALTER TABLE tagsim.{id}_changes

@@ -1,15 +1,12 @@
 -- A template: the names in braces are filled in for each space.
 
--- Binds the space to its source. It follows renames, and stops a drop or a change of type.
-CREATE VIEW tagsim.{id}_source AS SELECT {item_column} AS item, {tag_column} AS tag FROM {source};
-
 CREATE TABLE tagsim.{id}_state (format integer NOT NULL, state text NOT NULL) USING heap;
 ALTER TABLE tagsim.{id}_state REPLICA IDENTITY FULL;
 
 CREATE TABLE tagsim.{id}_tags (
   id integer PRIMARY KEY,
-  tag {tag} {tag_collation} NOT NULL,
-  similar_tags {tag}[] {tag_collation},
+  tag {tag} NOT NULL,
+  similar_tags {tags},
   similarities real[],
   spare bytea
 ) USING heap WITH (fillfactor = 85);
@@ -20,7 +17,8 @@ ALTER TABLE tagsim.{id}_tags
   ALTER tag SET STATISTICS 1, ALTER similar_tags SET STATISTICS 0, ALTER similarities SET STATISTICS 0,
   ALTER spare SET STATISTICS 0;
 
-CREATE TABLE tagsim.{id}_names (chunk integer PRIMARY KEY, tags {tag}[] {tag_collation} NOT NULL)
+-- A free id holds a null, so this has the tags' type without its domains.
+CREATE TABLE tagsim.{id}_names (chunk integer PRIMARY KEY, tags {names} NOT NULL)
   USING heap WITH (toast_tuple_target = 8160);
 ALTER TABLE tagsim.{id}_names ALTER tags SET STATISTICS 0;
 
@@ -34,8 +32,8 @@ CREATE TABLE tagsim.{id}_counts (up_to bigint PRIMARY KEY, packed bytea NOT NULL
 ALTER TABLE tagsim.{id}_counts ALTER packed SET STORAGE EXTERNAL, ALTER packed SET STATISTICS 0;
 
 CREATE TABLE tagsim.{id}_items (
-  up_to {item}[] {item_collation} PRIMARY KEY,
-  items {item}[] {item_collation} NOT NULL,
+  up_to {items} PRIMARY KEY,
+  items {items} NOT NULL,
   packed bytea NOT NULL
 ) USING heap WITH (toast_tuple_target = 8160);
 ALTER TABLE tagsim.{id}_items
@@ -43,5 +41,5 @@ ALTER TABLE tagsim.{id}_items
   ALTER up_to SET STATISTICS 0, ALTER items SET STATISTICS 0, ALTER packed SET STATISTICS 0;
 
 -- No index, so that writers never wait for each other here.
-CREATE TABLE tagsim.{id}_queue (item {item} {item_collation}, queued_at timestamptz NOT NULL) USING heap;
+CREATE TABLE tagsim.{id}_queue (item {item}, queued_at timestamptz NOT NULL) USING heap;
 ALTER TABLE tagsim.{id}_queue REPLICA IDENTITY FULL;

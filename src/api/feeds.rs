@@ -2,16 +2,15 @@
 
 use serde::Serialize;
 
-use super::managing::start_tracking;
-use crate::capture;
 use crate::compute::Compute;
+use crate::maintain::Applier;
 use crate::pg::lock::{self, Mode};
 use crate::pg::{Call, Cell, Code, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
+use crate::shards::comparable_types;
 use crate::shards::message::{self, Changes, CountPage, Tags};
-use crate::space::objects::{self, Binding};
-use crate::space::{Options, Space, SpaceId};
+use crate::space::{Binding, Options, Space, SpaceId};
 use crate::storage::{ChangeTable, CountTable, Mark, NameTable, Queue, State, StateTable, StatsTable, TagTable};
-use crate::worker;
+use crate::{lifecycle, worker};
 
 sql_functions!(open_feed, feed_changes, feed_tags, feed_counts, ensure_worker);
 
@@ -21,8 +20,8 @@ fn open_feed(call: &Call) -> Cell<'static> {
     let source: Oid = call.required(1, "source");
     let columns = [call.required_string(2, "item_column"), call.required_string(3, "tag_column")];
     let options = Options::of_feed(call.required(5, "max_tags_per_item")).checked();
-    let binding = Binding::new(source, columns[0].clone(), columns[1].clone());
-    let (found, wanted) = (binding.comparable_types(), call.required_string(4, "types"));
+    let binding = Binding::new(source, columns);
+    let (found, wanted) = (comparable_types(binding.item, binding.tags), call.required_string(4, "types"));
     if found != wanted {
         Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, format!("its items and tags are {found}, but {wanted} here"))
             .hint("Give the columns the same types on the coordinator and the shards.")
@@ -30,12 +29,12 @@ fn open_feed(call: &Call) -> Cell<'static> {
     }
 
     // Another table may have taken the name since the feed was made.
-    let old = Some(id.find("feed")).filter(|&feed| feed != Oid::INVALID).map(Space::for_managing);
+    let old = id.find("feed").map(|feed| Space::for_managing(feed.oid()));
     let serves = |feed: &&Space| {
         let is_whole = feed.is_tracked() && id.is_feed();
         is_whole
             && feed.options.max_tags_per_item == options.max_tags_per_item
-            && feed.source() == Some((source, columns))
+            && feed.source().is_some_and(|(bound, columns)| bound.oid() == source && columns == binding.columns)
     };
     if let Some(feed) = old.as_ref().filter(serves) {
         return Cell::of(feed.table);
@@ -47,10 +46,9 @@ fn open_feed(call: &Call) -> Cell<'static> {
     }
     transaction::require_writable(c"tagsim.open_feed()");
     lock::briefly(|| {
-        old.iter().for_each(objects::drop_space);
-        let feed = objects::create_feed(id, binding, &options);
-        start_tracking(&feed);
-        capture::schedule_rebuild(&feed);
+        old.iter().for_each(lifecycle::drop_space);
+        let feed = lifecycle::create_feed(id, &binding, &options);
+        Applier::with(&feed, |applier| lifecycle::build_or_schedule(applier, false));
         Cell::of(feed.table)
     })
 }
@@ -77,7 +75,7 @@ fn feed_changes(call: &Call) -> Cell<'static> {
     let ((feed, state), bytes) = (feed(call), call.required(3, "bytes"));
     let after = call.get(1).zip(call.get(2)).map(|(position, token)| Mark { position, token });
     let backlog = Queue::open(feed.id, Mode::Read).backlog();
-    let pending = backlog.keys + backlog.rebuilds;
+    let pending = backlog.rows();
     worker::ensure(pending > 0);
     let trouble = worker::trouble().filter(|_| pending > 0).map(String::from);
     let changes = ChangeTable::open(feed.id, TagTable::open(feed.id, Mode::Read).tag_type, Mode::Read);

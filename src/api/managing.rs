@@ -1,17 +1,16 @@
 //! The functions that create, change and drop spaces.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tagsim_core::Strategy;
 
-use crate::capture::{self, Inspection};
 use crate::maintain::{self, Applier};
-use crate::pg::lock::Mode;
-use crate::pg::{Call, Cell, Code, Oid, OrRaise, Problem, Relation, role, sql, sql_functions, transaction};
+use crate::pg::{
+    Call, Cell, Class, Code, Oid, Problem, Relation, Scratch, catalog, sql, sql_functions, text, transaction,
+};
 use crate::progress::Phase;
-use crate::shards::{self, Preparation};
-use crate::space::objects::{self, Binding};
-use crate::space::{Options, Space, choice};
-use crate::storage::Queue;
+use crate::space::{Binding, Options, Space, choice};
+use crate::{capture, lifecycle, shards};
 
 sql_functions!(create_space, rebuild, refresh, verify, alter_space, drop_space, watch);
 
@@ -51,8 +50,8 @@ fn create_space(call: &Call) -> Cell<'static> {
             .hint("Write the name as in CREATE TABLE, in a lasting schema where you may create tables.")
             .raise()
     });
-    if let Some(existing) = Relation::glance(Relation::find(namespace, &name)) {
-        if if_not_exists && Space::try_by_table(&existing).is_some() {
+    if let Some(existing) = catalog::find_relation(namespace, &name) {
+        if if_not_exists && Space::try_by_table(existing.oid()).is_some() {
             Problem::notice(format!("space \"{name}\" already exists, skipping")).tell();
             return Cell::of(existing.oid());
         }
@@ -61,82 +60,19 @@ fn create_space(call: &Call) -> Cell<'static> {
             .raise();
     }
 
-    let binding = Binding::new(
-        call.required(1, "source"),
-        call.required_string(2, "item_column"),
-        call.required_string(3, "tag_column"),
-    );
-    let space = objects::create(namespace, &name, binding, &options);
-    let applier = start_tracking(&space);
-    tell_unwatched(&applier.capture);
-    if applier.capture.shards.is_empty() {
-        build_or_schedule(&applier, builds);
-    } else {
-        let addresses = applier.capture.shards.iter().map(|shard| &shard.address);
-        transaction::undoing(|| build_or_schedule(&applier, builds), || shards::close_feeds(space.owner, addresses));
-    }
+    let columns = [call.required_string(2, "item_column"), call.required_string(3, "tag_column")];
+    let space = lifecycle::create(namespace, &name, &Binding::new(call.required(1, "source"), columns), &options);
+    Applier::with(&space, |applier| {
+        let feeds: Vec<_> = applier.capture.shards.iter().map(|shard| shard.address.clone()).collect();
+        let close_feeds = || shards::close_feeds(space.owner, feeds.iter());
+        transaction::undoing(|| lifecycle::build_or_schedule(applier, builds), close_feeds);
+        applier.capture.tell_unwatched(&space);
+    });
     Cell::of(space.table)
 }
 
-/// Puts a new space's triggers in place.
-pub fn start_tracking(space: &Space) -> Applier {
-    // A missing privilege or a policy shows now, before any trigger keeps a writer waiting.
-    role::run_as(space.owner, || {
-        sql::query(&format!("SELECT FROM tagsim.{}_source WHERE false", space.id), &[], |_| ())
-    });
-    let mut applier = Applier::lock(space);
-    applier.capture.mend(space);
-    applier
-}
-
-fn tell_unwatched(capture: &Inspection) {
-    let names: Vec<String> =
-        capture.unwatched().into_iter().map(|table| Relation::open(table, Mode::Read).quoted()).collect();
-    if !names.is_empty() {
-        Problem::notice(format!("a write to {} will schedule a rebuild", names.join(" or ")))
-            .hint("If such a write affects only one item, name that item's column with tagsim.watch().")
-            .tell();
-    }
-}
-
-fn build_or_schedule(applier: &Applier, builds: bool) {
-    // All shards are tried first, so that none starts to count in vain.
-    applier.prepare_shards(Preparation::Open);
-    if builds {
-        build(applier, Preparation::Refresh);
-    } else if applier.space.is_tracked() {
-        capture::schedule_rebuild(&applier.space);
-    }
-}
-
-fn build(applier: &Applier, preparation: Preparation) {
-    let compute = applier.compute();
-    applier.prepare_shards(preparation);
-    let notice = applier.build(&compute).into_notice(&applier.space.name(), &compute);
-    // Without statistics the planner takes a tag's list for thousands of rows.
-    objects::analyze(&applier.space);
-    match applier.capture.without_item_index().first() {
-        Some(column) => {
-            notice.hint(format!("Each refresh will scan the source until you CREATE INDEX ON {column}.")).tell()
-        }
-        None => notice.tell(),
-    }
-}
-
-/// Locks the space, and marks it as ready if a restore has left it without data.
-fn lock_ready(space: &Space) -> Applier {
-    let applier = Applier::lock(space);
-    if !applier.space.ready {
-        objects::define(&applier.space);
-    }
-    applier
-}
-
 fn rebuild(call: &Call) -> Cell<'static> {
-    let mut applier = lock_ready(&managed(call, c"tagsim.rebuild()"));
-    applier.capture.mend(&applier.space);
-    applier.prepare_shards(Preparation::Open);
-    build(&applier, Preparation::Rebuild);
+    Applier::with(&managed(call, c"tagsim.rebuild()"), lifecycle::rebuild);
     Cell::VOID
 }
 
@@ -153,25 +89,10 @@ fn refresh(call: &Call) -> Cell<'static> {
     let space = managed(call, c"tagsim.refresh()");
     let strategy: Strategy = choice("strategy", &call.required_string(1, "strategy"));
     require_tracked(&space);
-    let mut applier = lock_ready(&space);
-    applier.capture.require_trackable();
-    let is_sound = applier.capture.is_sound();
-    if !is_sound || !applier.space.ready {
-        Queue::open(space.id, Mode::Write).push(None);
-    }
-    let compute = applier.compute();
-    let report = match applier.follows_shards() {
-        true => applier.refresh_from_shards(strategy, &compute),
-        false => applier.refresh(strategy, true, &compute),
-    };
-    // Mending keeps writers out until the commit, so it comes last. Writes made during the build may have been missed.
-    if !is_sound {
-        applier.capture.mend(&applier.space);
-        capture::schedule_rebuild(&space);
-        Problem::notice(format!("mended the triggers of {}", space.name()))
-            .hint("The next refresh will rebuild once more.")
-            .tell();
-    }
+    let (report, compute) = Applier::with(&space, |applier| {
+        let compute = applier.compute();
+        (lifecycle::refresh(applier, strategy, &compute), compute)
+    });
 
     let milliseconds =
         |phases: &[Phase]| Cell::of(phases.iter().map(|&p| compute.time_in(p).as_secs_f64() * 1e3).sum::<f64>());
@@ -190,56 +111,66 @@ fn refresh(call: &Call) -> Cell<'static> {
 
 fn verify(call: &Call) -> Cell<'static> {
     let space = Space::for_managing(call.required(0, "space"));
-    let (mut rows, mut scratch) = (call.rows(), crate::pg::Scratch::new());
+    let (mut rows, mut scratch) = (call.rows(), Scratch::new());
     maintain::verify(&space, &mut |problem, detail| {
-        scratch.run(|| rows.push(&[Cell::text(problem), Cell::text(&detail)]))
+        scratch.run(|| rows.push(&[Cell::text(problem), Cell::text(&text::printable(&detail))]))
     });
     rows.finish()
 }
 
+/// Takes a key that is no stored option out of the changes.
+fn take<T: DeserializeOwned>(changes: &mut Map<String, Value>, name: &str, hint: &str) -> Option<T> {
+    changes.remove(name).map(|value| {
+        serde_json::from_value(value).unwrap_or_else(|error| {
+            Problem::invalid(format!("cannot set option \"{name}\": {error}")).hint(hint).raise()
+        })
+    })
+}
+
+/// The source and the columns that the changes ask for, if they name any of the three.
+fn new_source(space: &Space, changes: &mut Map<String, Value>) -> Option<(Oid, [String; 2])> {
+    let [source, item, tag]: [Option<String>; 3] =
+        ["source", "item_column", "tag_column"].map(|key| take(changes, key, "Give its name as a string."));
+    source.as_ref().or(item.as_ref()).or(tag.as_ref())?;
+    let (old, [old_item, old_tag]) =
+        space.source().unwrap_or_else(|| Problem::damaged("it has lost its source").raise());
+    let look_up = |name: String| {
+        let query = "SELECT $1::pg_catalog.regclass";
+        sql::catalog(query, &[Cell::text(&name)], |row| row.cell(0).get()).pop().flatten()
+    };
+    Some((source.and_then(look_up).unwrap_or(old.oid()), [item.unwrap_or(old_item), tag.unwrap_or(old_tag)]))
+}
+
 fn alter_space(call: &Call) -> Cell<'static> {
     let mut changes = json_object(call, 1, "options");
-    let builds = changes
-        .remove("build")
-        .map_or(Ok(true), serde_json::from_value)
-        .map_err(|error| Problem::invalid(format!("cannot set option \"build\": {error}")).hint("Use true or false."));
-    let builds = builds.or_raise();
-    let mut applier = Applier::lock(&managed(call, c"tagsim.alter_space()"));
-    let options = applier.space.options.with(changes);
-    let was_tracked = applier.space.is_tracked();
-    let same_table = std::mem::replace(&mut applier.space.options, options).give_same_table(&applier.space.options);
-
-    applier.capture = Inspection::new(&applier.space);
-    let gets_feeds = !was_tracked && applier.follows_shards();
-    let missed = (applier.capture.mend(&applier.space) || gets_feeds) && applier.space.is_tracked();
-    if missed || !same_table || !applier.space.ready {
-        build_or_schedule(&applier, builds);
-    }
-    if !applier.space.is_tracked() {
-        transaction::with_latest_snapshot(|| Queue::open(applier.space.id, Mode::Write).clear(|| ()));
-        if was_tracked {
-            applier.release_shards();
-        }
-    }
-    // Last, because readers wait from here until the commit.
-    objects::define(&applier.space);
-    capture::wake_worker(&applier.space);
+    transaction::require_writable(c"tagsim.alter_space()");
+    let space = Space::owned(call.required(0, "space"));
+    let builds = take(&mut changes, "build", "Use true or false.").unwrap_or(true);
+    let source = new_source(&space, &mut changes);
+    // A batch under the old options is of no more use.
+    transaction::claim_priority();
+    Applier::with(&space, |applier| {
+        let binding = source.map(|(source, columns)| Binding::new(source, columns));
+        lifecycle::alter(applier, applier.space.options.with(changes), binding, builds);
+    });
     Cell::VOID
 }
 
 fn drop_space(call: &Call) -> Cell<'static> {
-    objects::drop_space(&managed(call, c"tagsim.drop_space()"));
+    transaction::require_writable(c"tagsim.drop_space()");
+    lifecycle::drop_space(&Space::owned(call.required(0, "space")));
     Cell::VOID
 }
 
 fn watch(call: &Call) -> Cell<'static> {
     let space = managed(call, c"tagsim.watch()");
     require_tracked(&space);
-    let table = Relation::open(call.required::<Oid>(1, "base_table"), Mode::Read);
-    let mut applier = Applier::lock(&space);
-    if !applier.capture.is_sound() {
-        capture::schedule_rebuild(&space);
-    }
-    applier.capture.declare(&space, table, &call.required_string(2, "item_column"));
+    let (table, column) = (Class::get(call.required(1, "base_table")), call.required_string(2, "item_column"));
+    Applier::with(&space, |applier| {
+        if !applier.capture.is_sound() {
+            capture::schedule_rebuild(&space);
+        }
+        applier.capture.declare(&space, &table, &column);
+    });
     Cell::VOID
 }

@@ -7,7 +7,7 @@ use tagsim_core::{Measure, TagId};
 use super::reader::{Reader, limit};
 use super::similar::similar;
 use crate::compute::Compute;
-use crate::pg::{Call, Cell, Problem, Value, sql_functions};
+use crate::pg::{Call, Cell, Problem, Value, sql_functions, text};
 use crate::source::Dictionary;
 
 sql_functions!(neighbourhood_dot);
@@ -70,7 +70,7 @@ impl Graph {
 
     fn dot(&self) -> String {
         let nodes = (0..).zip(&self.steps).map(|(node, &steps)| {
-            let label = label(&self.nodes.tag_type.show(self.nodes.value(node)));
+            let label = label(&text::printable(&self.nodes.tag_type.show(self.nodes.value(node))));
             format!("  {node} [label=\"{label}\"{}];\n", NODE_STYLES.get(steps).unwrap_or(&""))
         });
         let edges = self.edges.iter().map(|((a, b), score)| {

@@ -1,45 +1,64 @@
 //! The rows of the views `spaces` and `progress`.
+//!
+//! Monitoring must work when the database is in trouble. So this locks no source, waits for nothing, and holds a
+//! space's state and queue only while it reads them.
+
+use std::cell::LazyCell;
 
 use itertools::Itertools;
 
 use crate::capture::Inspection;
+use crate::lifecycle::succession;
 use crate::maintain::Applier;
-use crate::pg::lock::Mode;
-use crate::pg::{Call, Cell, Oid, OrRaise, Problem, role, sql_functions, transaction};
+use crate::pg::{Call, Cell, Class, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
 use crate::space::{Maintenance, Space, SpaceId};
-use crate::storage::{self, Backlog, Queue, State, StateTable};
+use crate::storage::{Backlog, Queue, State, StateTable};
 use crate::{progress, worker};
 
 sql_functions!(space_rows, progress_rows);
 
 #[derive(Default)]
 struct Status {
-    state: State,
-    backlog: Backlog,
+    /// `None` while a command such as VACUUM FULL has them locked.
+    stored: Option<(State, Backlog)>,
     unwatched: Vec<Oid>,
     needs_rebuild: bool,
     error: Option<String>,
-    bytes: i64,
 }
 
 impl Status {
-    fn read(space: &Space) -> Self {
-        let state = StateTable::open(space.id, Mode::Read).read().or_raise();
-        let (mut backlog, capture) = (Queue::open(space.id, Mode::Read).backlog(), Inspection::new(space));
-        backlog.keys += state.shards.iter().map(|shard| shard.pending).sum::<u64>();
-        backlog.oldest = state.shards.iter().filter_map(|shard| shard.oldest).chain(backlog.oldest).min();
-        let errors = state.failure.iter().map(|failure| &failure.message).chain(state.shard_troubles()).join("\n");
-        let error = Some(errors).filter(|errors| !errors.is_empty());
-        Self {
-            needs_rebuild: !(space.ready || space.id.is_mirror())
-                || !capture.is_sound()
-                || Applier::needs_rebuild(space, &capture.shards, &state, &backlog),
-            error: error.or(capture.refusal.as_ref().map(Problem::to_string)),
-            unwatched: capture.unwatched(),
-            bytes: storage::tables(space.id).map(|table| table.total_bytes()).sum(),
-            state,
-            backlog,
+    /// One broken space must not hide the others.
+    fn of(space: &Space) -> Self {
+        let status = transaction::attempt(|| Self::read(space))
+            .unwrap_or_else(|problem| Self { error: Some(problem.to_string()), ..Self::default() });
+        if space.options.maintenance == Maintenance::Worker {
+            let is_sharded = status.stored.as_ref().is_some_and(|(state, _)| !state.shards.is_empty());
+            worker::ensure(status.name(space) != "current" || is_sharded);
         }
+        status
+    }
+
+    fn read(space: &Space) -> Self {
+        let (capture, taken_name) = (Inspection::new(space), succession::taken_name(space));
+        let mut status = Self {
+            stored: None,
+            unwatched: capture.unwatched(),
+            needs_rebuild: !(space.ready || space.id.is_mirror()) || !capture.is_sound() || taken_name.is_some(),
+            error: space.unreadable.as_ref().map(Problem::to_string).or(taken_name.and_then(|name| name.failure)),
+        };
+        if let Some((state, queue)) = StateTable::glance(space.id).zip(Queue::glance(space.id)) {
+            let (state, mut backlog) = (state.read().or_raise(), queue.backlog());
+            status.needs_rebuild |= Applier::needs_rebuild(space, &capture.shards, &state, &backlog);
+            backlog.keys += state.shards.iter().map(|shard| shard.pending).sum::<u64>();
+            let unchecked_since = state.last_rebuild.filter(|_| backlog.comparisons > 0);
+            let oldest = state.shards.iter().filter_map(|shard| shard.oldest).chain(unchecked_since);
+            backlog.oldest = oldest.chain(backlog.oldest).min();
+            let errors = state.failure.iter().map(|failure| &failure.message).chain(state.shard_troubles()).join("\n");
+            status.error = status.error.or(Some(errors).filter(|errors| !errors.is_empty()));
+            status.stored = Some((state, backlog));
+        }
+        status.error = status.error.or(capture.refusal.as_ref().map(Problem::to_string));
+        status
     }
 
     fn name(&self, space: &Space) -> &'static str {
@@ -47,61 +66,70 @@ impl Status {
             Self { error: Some(_), .. } => "failing",
             _ if !space.is_tracked() => "untracked",
             Self { needs_rebuild: true, .. } => "needs_rebuild",
-            Self { backlog: Backlog { keys: 1.., .. }, .. } => "pending",
+            Self { stored: None, .. } => "locked",
+            Self { stored: Some((_, backlog)), .. } if backlog.rows() > 0 => "pending",
             _ => "current",
+        }
+    }
+
+    fn last_error(&self, space: &Space) -> Option<&str> {
+        let lacks_worker = space.options.maintenance == Maintenance::Worker && self.name(space) != "current";
+        // An error can quote the source's rows.
+        let error = self.error.as_deref().filter(|_| role::may_monitor(space.owner));
+        error.or(worker::trouble().filter(|_| lacks_worker))
+    }
+
+    fn stored_column(&self, column: &str) -> Cell<'static> {
+        let Some((state, backlog)) = &self.stored else { return Cell::NULL };
+        let count = |count: u64| Cell::of(count as i64);
+        let time = |time: Option<i64>| time.map_or(Cell::NULL, Cell::timestamp);
+        match column {
+            "tags" => count(state.vocabulary),
+            "items" => count(state.items),
+            "skipped_items" => count(state.skipped_items),
+            "pending" => count(backlog.rows()),
+            "oldest" => time(backlog.oldest),
+            "last_refresh" => time(state.last_refresh),
+            "last_rebuild" => time(state.last_rebuild),
+            _ => Cell::NULL,
         }
     }
 }
 
-/// The source, and the names of its item and tag columns.
-fn source(space: &Space) -> Option<[Cell<'static>; 3]> {
-    let (source, columns) = space.source()?;
-    let [item, tag] = columns.map(|name| Cell::text(&name));
-    Some([Cell::of(source), item, tag])
-}
-
+/// Several SQL functions share this. Each gets the columns that it declares, and pays only for those. One that takes an
+/// id gets that space alone.
 fn space_rows(call: &Call) -> Cell<'static> {
-    let mut rows = call.rows();
-    let ids = role::with_settings(&[], SpaceId::all);
-    for space in ids.into_iter().filter_map(Space::by_id) {
-        let sees_all = role::may_monitor(space.owner);
-        if !sees_all && !role::may_select(space.table) {
-            continue;
-        }
-        // One broken space must not hide the others.
-        let status = transaction::attempt(|| Status::read(&space))
-            .unwrap_or_else(|problem| Status { error: Some(problem.to_string()), ..Status::default() });
-        let has_worker = space.options.maintenance == Maintenance::Worker;
-        if has_worker && space.ready {
-            worker::ensure(status.name(&space) != "current" || !status.state.shards.is_empty());
-        }
-        let (state, backlog) = (&status.state, &status.backlog);
-        // An error can quote the source's rows.
-        let error = status.error.as_deref().filter(|_| sees_all);
-        let error = error.or(worker::trouble().filter(|_| has_worker && status.name(&space) != "current"));
-        let count = |count: u64| Cell::of(count as i64);
-        let time = |time: Option<i64>| time.map_or(Cell::NULL, Cell::timestamp);
-        let options = serde_json::to_string(&space.options).expect("options are plain data");
-        let [source, item_column, tag_column] = source(&space).unwrap_or([Cell::NULL; 3]);
-        rows.push(&[
-            Cell::of(space.table),
-            source,
-            item_column,
-            tag_column,
-            Cell::text(&options),
-            Cell::text(status.name(&space)),
-            count(state.vocabulary),
-            count(state.items),
-            count(state.skipped_items),
-            count(backlog.keys + backlog.rebuilds),
-            time(backlog.oldest),
-            Cell::of(status.unwatched.clone()),
-            time(state.last_refresh),
-            time(state.last_rebuild),
-            error.map_or(Cell::NULL, Cell::text),
-            Cell::of(worker::pid().filter(|_| has_worker)),
-            Cell::of(status.bytes),
-        ]);
+    let (mut rows, mut scratch) = (call.rows(), Scratch::new());
+    let ids = match call.has_arguments() {
+        true => Vec::from_iter(call.argument(0).string().and_then(|id| SpaceId::parse(&id))),
+        false => SpaceId::all(),
+    };
+    let may_see = |space: &Space| {
+        role::may_monitor(space.owner) || Class::find(space.table).is_some_and(|table| role::may_select(&table))
+    };
+    for id in ids {
+        scratch.run(|| {
+            let Some(space) = Space::by_id(id).filter(may_see) else { return };
+            let (status, source) = (LazyCell::new(|| Status::of(&space)), LazyCell::new(|| space.source()));
+            let source_column = |place: usize| source.as_ref().map_or(Cell::NULL, |it| Cell::text(&it.1[place]));
+            rows.push_named(|column| match column {
+                "id" => Cell::text(&id.to_string()),
+                "space" => Cell::of(space.table),
+                "source" => Cell::of(source.as_ref().map(|(source, _)| source.oid())),
+                "item_column" => source_column(0),
+                "tag_column" => source_column(1),
+                "options" => Cell::text(&serde_json::to_string(&space.options).expect("options are plain data")),
+                "state" => Cell::text(status.name(&space)),
+                "unwatched" => Cell::of(status.unwatched.clone()),
+                "last_error" => status.last_error(&space).map_or(Cell::NULL, Cell::text),
+                "worker_pid" => Cell::of(worker::pid().filter(|_| space.options.maintenance == Maintenance::Worker)),
+                "total_bytes" => {
+                    let tables = id.parts("").into_iter().filter(|part| part.kind() == b'r');
+                    Cell::of(tables.map(|table| table.total_bytes()).sum::<u64>() as i64)
+                }
+                _ => status.stored_column(column),
+            });
+        });
     }
     rows.finish()
 }

@@ -12,6 +12,6 @@ fn clean_tag(call: &Call) -> Cell<'static> {
             .raise();
     }
     let (tag, latin_only) = (call.argument(0).bytes().map(text::decode), call.required(2, "latin_only"));
-    let clean = tag.and_then(|tag| tagsim_core::clean_tag(&tag, max_length as usize, latin_only));
+    let clean = tag.and_then(|tag| tagsim_core::clean_tag(&tag, max_length as usize, latin_only, text::can_store));
     clean.map_or(Cell::NULL, |clean| Cell::text(&clean))
 }

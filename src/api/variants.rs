@@ -80,9 +80,9 @@ pub fn families<'a>(reader: &Reader, tags: &'a [Tag], rules: &VariantRules, comp
 /// The family of each of these text tags of the vocabulary, under the default rules and with its label first.
 pub fn families_of(reader: &Reader, given: &[TagId], compute: &Compute) -> Vec<Vec<TagId>> {
     let (tag_type, mut value) = (reader.tags.tag_type, reader.tags.values());
-    let initial = |key: Key| Spelling::initial(&text::decode(key.bytes));
-    let initials: HashSet<_> = given.iter().map(|&tag| initial(tag_type.borrow(&value(tag)))).collect();
-    let tags = by_use(reader, compute, |key| initials.contains(&initial(key)));
+    let names: Vec<String> = given.iter().map(|&tag| text::decode(tag_type.borrow(&value(tag)).bytes)).collect();
+    let initials: HashSet<_> = names.iter().map(|name| Spelling::initial(name)).collect();
+    let tags = by_use(reader, compute, |key| initials.contains(&Spelling::initial(&text::decode(key.bytes))));
     let (variants, mut cosine) =
         (variants(reader, &tags, &VariantRules::DEFAULT, compute), cosines(reader, &tags, compute));
     let places: HashMap<TagId, u32> = tags.iter().map(|tag| tag.id).zip(0..).collect();

@@ -1,13 +1,17 @@
-//! Works out what capture a space needs, and how far that is in place.
+//! Works out what capture a space needs, and how far that is in place. It reads only the catalogs, and locks nothing.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use pgrx::pg_sys::{
     TRIGGER_TYPE_DELETE, TRIGGER_TYPE_INSERT, TRIGGER_TYPE_ROW, TRIGGER_TYPE_TRUNCATE, TRIGGER_TYPE_UPDATE,
 };
 
+use super::trackable::{refusals, untrackable};
 use super::watch::{MOST_WATCHES, Watch};
-use crate::pg::lock::Mode;
-use crate::pg::{Code, Oid, Problem, Relation, lineage, role};
+use crate::pg::lineage::{self, TableRead, Tie, Ties};
+use crate::pg::{Class, Code, Oid, Problem, Relation, catalog, role};
 use crate::shards::Shard;
 use crate::space::{Space, SpaceId};
 
@@ -41,7 +45,7 @@ pub struct FaultyTrigger {
 
 pub struct Inspection {
     pub(super) id: SpaceId,
-    /// All tables, indexes and views behind the source.
+    /// All tables and views behind the source.
     pub relations: Vec<Oid>,
     /// The source's foreign partitions, which capture their own writes.
     pub shards: Vec<Shard>,
@@ -49,11 +53,11 @@ pub struct Inspection {
     /// The numbers of stored watches that are not needed.
     pub(super) spare: Vec<usize>,
     pub(super) faulty: Vec<FaultyTrigger>,
-    /// The expression of such a column can be changed without a rewrite, which no event tells apart.
-    pub(super) reads_virtual_columns: bool,
+    /// The watches that our triggers on the base tables name. A migration tool may copy those of an earlier table.
+    in_use: BTreeSet<usize>,
     /// Why the source cannot be tracked, for a space that should be.
     pub refusal: Option<Problem>,
-    /// While `Relation::generation` gives this, nothing here has changed.
+    /// While `catalog::generation` gives this, nothing here has changed.
     pub generation: u64,
 }
 
@@ -61,85 +65,56 @@ pub fn trigger_name(id: SpaceId, number: usize, kind: usize) -> String {
     format!("tagsim_{id}_{number}_{}", TRIGGERS[kind].0)
 }
 
-fn untrackable(cause: String) -> Problem {
-    Problem::unsupported(format!("cannot track a source that reads {cause}"))
-        .detail("Its rows could change without a trigger firing.")
-        .hint("Use maintenance => 'none' and tagsim.rebuild(), or change the source.")
-}
-
 impl Inspection {
     pub fn new(space: &Space) -> Self {
-        let (id, generation) = (space.id, Relation::generation());
-        let source = id.open("source", Mode::Read);
-        let (reads, origins) = (lineage::reads(&source), lineage::origins(&source, 1));
-        let stored: Vec<_> = (1..=MOST_WATCHES).filter_map(|number| Some((number, Watch::read(id, number)?))).collect();
-        let mut free = (1..=MOST_WATCHES).filter(|number| stored.iter().all(|(used, _)| used != number));
-        let refusal = reads.changes_by_itself.map(untrackable);
+        let (id, generation, source) = (space.id, catalog::generation(), space.id.get("source").oid());
+        let reads = lineage::reads(source);
+        let stored = Watch::all(id);
         let mut this = Self {
             id,
             relations: reads.views,
-            reads_virtual_columns: false,
             shards: vec![],
             needed: vec![],
             spare: vec![],
             faulty: vec![],
-            refusal,
+            in_use: BTreeSet::new(),
+            refusal: reads.changes_by_itself.filter(|_| space.is_tracked()).map(untrackable),
             generation,
         };
 
-        for (table, read) in reads.tables {
-            let table = Relation::open(table.into(), Mode::Read);
-            let family = if read.with_descendants { table.with_descendants() } else { vec![table.oid()] };
-            this.relations.extend(&family);
-            this.relations.extend(family.iter().flat_map(|&member| Relation::open(member, Mode::Read).indexes()));
+        let (origins, ties, refusal) = (lineage::origins(source, 1), LazyCell::new(|| Ties::of(source)), refusals());
+        let mut free = (1..=MOST_WATCHES).filter(|number| stored.iter().all(|(used, _)| used != number));
+        // By name, so that watches get the same numbers in every database.
+        let tables = reads.tables.into_iter().filter_map(|(table, read)| Some((Class::find(table.into())?, read)));
+        for (table, read) in tables.sorted_by_cached_key(|(table, _)| table.quoted()) {
+            let family = if read.with_descendants { table.with_descendants() } else { vec![table] };
+            this.relations.extend(family.iter().map(Class::oid));
             if !space.is_tracked() {
                 continue;
             }
-            let is_foreign = |&member: &Oid| Relation::open(member, Mode::Read).kind() == b'f';
-            let is_source = || space.source().is_some_and(|(source, _)| source == table.oid());
-            // A feed logs only what it counts itself.
-            if table.kind() == b'p' && family.iter().any(is_foreign) && is_source() && !id.is_feed() {
+            if is_sharded(space, &table, &family) {
                 this.shards = Shard::all(space).map_err(|problem| this.refusal = Some(problem)).unwrap_or_default();
-                this.check_owner(space, &table);
-                continue;
+            } else if let Some(problem) = family.iter().find_map(&refusal) {
+                this.refusal = Some(problem);
+            } else {
+                let old = stored.iter().find(|(_, watch)| watch.table == table.oid());
+                // The view may have been replaced since the promise was made.
+                let declared = old.filter(|old| old.1.declared).and_then(|old| old.1.item);
+                let declared = declared.filter(|&column| ties.tie(table.oid(), column) != Tie::ToOther);
+                let watch = needed_watch(&table, read, &origins, declared);
+                match old.map(|old| old.0).or_else(|| free.next()) {
+                    Some(number) => this.need(number, old.map(|old| &old.1), watch, &family),
+                    None => this.refusal = Some(untrackable(format!("more than {MOST_WATCHES} tables"))),
+                }
             }
-            let old = stored.iter().find(|(_, watch)| watch.table == table.oid());
-            let Some(number) = old.map(|old| old.0).or_else(|| free.next()) else {
-                this.refusal = Some(untrackable(format!("more than {MOST_WATCHES} tables")));
-                continue;
-            };
-            // Each use of the table must be one that the item column comes straight from.
-            let traced = origins.iter().filter(|origin| origin.0 == table.oid()).map(|origin| origin.1);
-            let automatic = traced.clone().all_equal_value().ok().filter(|_| traced.count() == read.uses);
-            let declared = old.filter(|old| old.1.declared).and_then(|old| old.1.item);
-            let virtuals: Vec<i16> = table.columns().iter().filter(|c| c.is_virtual).map(|c| c.number).collect();
-            let reads_virtual =
-                virtuals.iter().any(|column| read.columns.contains(column) || read.columns.contains(&0));
-            this.reads_virtual_columns |= reads_virtual;
-            let watch = Watch {
-                table: table.oid(),
-                with_descendants: read.with_descendants,
-                item: declared.or(automatic).filter(|item| !virtuals.contains(item)),
-                declared: declared.is_some(),
-                columns: if reads_virtual { [0].into() } else { read.columns },
-            };
-            let members = family.iter().copied().filter(|&member| this.check_member(member, number)).collect();
-            this.needed.push(Needed {
-                number,
-                is_stored: old.is_some_and(|old| old.1 == watch),
-                watch,
-                family,
-                members,
-            });
             this.check_owner(space, &table);
         }
         this.spare =
             stored.iter().map(|old| old.0).filter(|&number| this.needed.iter().all(|n| n.number != number)).collect();
-        this.refusal.take_if(|_| !space.is_tracked());
         this
     }
 
-    fn check_owner(&mut self, space: &Space, table: &Relation) {
+    fn check_owner(&mut self, space: &Space, table: &Class) {
         if !role::has_privileges_of(space.owner, table.owner()) {
             let message = format!("must be owner of table {}", table.quoted());
             let hint = "Tracking puts triggers on it. Let its owner own the space, or use maintenance => 'none'.";
@@ -147,44 +122,49 @@ impl Inspection {
         }
     }
 
-    /// Notes what is wrong with a table or its triggers, and returns whether it needs any.
-    fn check_member(&mut self, table: Oid, number: usize) -> bool {
-        let relation = Relation::open(table, Mode::Read);
-        let unfit = match (relation.kind(), relation.persistence()) {
-            (b'p', _) => return false,
-            _ if relation.is_system() => "system catalog",
-            (b'r', b'p') => "",
-            // A crash empties it, and no trigger fires.
-            (b'r', _) => "unlogged or temporary table",
-            (b'm', _) => "materialized view",
-            (b'f', _) => "foreign table",
-            _ => "relation",
-        };
-        if !unfit.is_empty() {
-            self.refusal = Some(untrackable(format!("{unfit} {}", relation.quoted())));
-            return false;
-        }
-        let triggers = relation.triggers();
-        for (kind, (_, _, events)) in TRIGGERS.iter().enumerate() {
-            let name = trigger_name(self.id, number, kind);
-            let found = triggers.iter().find(|trigger| trigger.name == name);
-            let arguments = [self.id.to_string(), number.to_string()];
-            if !found.is_some_and(|trigger| {
-                trigger.unconditional && trigger.events == *events && trigger.arguments == arguments
-            }) {
-                self.faulty.push(FaultyTrigger { table, number, kind, exists: found.is_some() });
+    /// Notes a watch, and what is wrong with the triggers that it needs.
+    fn need(&mut self, number: usize, stored: Option<&Watch>, watch: Watch, family: &[Class]) {
+        let (function, arguments) = (super::trigger_function(), [self.id.to_string(), number.to_string()]);
+        let names = [0, 1].map(|kind| trigger_name(self.id, number, kind));
+        let members = family.iter().filter(|member| member.kind() == b'r');
+        for member in members.clone() {
+            let triggers = member.triggers(function);
+            let ours = triggers.iter().filter(|trigger| trigger.arguments.first() == arguments.first());
+            self.in_use.extend(ours.filter_map(|trigger| trigger.arguments.get(1)?.parse::<usize>().ok()));
+            for (kind, (_, _, events)) in TRIGGERS.iter().enumerate() {
+                let found = triggers.iter().find(|trigger| trigger.name == names[kind]);
+                if !found.is_some_and(|it| it.unconditional && it.events == *events && it.arguments == arguments) {
+                    self.faulty.push(FaultyTrigger { table: member.oid(), number, kind, exists: found.is_some() });
+                }
             }
         }
-        true
+        let (family, members) = (family.iter().map(Class::oid).collect(), members.map(Class::oid).collect());
+        self.needed.push(Needed { number, is_stored: stored == Some(&watch), watch, family, members });
     }
 
-    /// Whether every write to the source is noticed.
+    /// Whether every write to the source is noticed, and for what it is.
     pub fn is_sound(&self) -> bool {
-        self.refusal.is_none() && self.faulty.is_empty() && self.needed.iter().all(|needed| needed.is_stored)
+        self.refusal.is_none()
+            && self.faulty.is_empty()
+            && self.needed.iter().all(|needed| needed.is_stored)
+            && self.in_use.iter().all(|&number| self.needed.iter().any(|needed| needed.number == number))
+    }
+
+    pub fn has_spare_watch(&self) -> bool {
+        !self.spare.is_empty()
+    }
+
+    pub fn has_disabled_trigger(&self) -> bool {
+        self.faulty.iter().any(|faulty| faulty.exists)
+    }
+
+    /// Whether any ALTER TABLE on this table can change the source's rows. It reads the whole row, or a virtual column.
+    pub fn reads_all_of(&self, table: Oid) -> bool {
+        self.needed.iter().any(|needed| needed.watch.table == table && needed.watch.columns.contains(&0))
     }
 
     pub fn faults(&self) -> impl Iterator<Item = String> {
-        let name = |table| Relation::open(table, Mode::Read).quoted();
+        let name = |table| Class::get(table).quoted();
         let triggers = self.faulty.iter().map(move |faulty| {
             let state = if faulty.exists { "disabled or altered" } else { "missing" };
             format!(
@@ -207,5 +187,27 @@ impl Inspection {
     pub fn estimated_rows(&self) -> u64 {
         let tables = self.relations.iter().filter_map(|&table| Relation::glance(table));
         tables.filter(|table| b"rm".contains(&table.kind())).map(|table| table.estimated_rows() as u64).sum()
+    }
+}
+
+fn is_sharded(space: &Space, table: &Class, family: &[Class]) -> bool {
+    table.kind() == b'p'
+        && family.iter().any(|member| member.kind() == b'f')
+        && space.source().is_some_and(|(source, _)| source.oid() == table.oid())
+        // A feed logs only what it counts itself.
+        && !space.id.is_feed()
+}
+
+fn needed_watch(table: &Class, read: TableRead, origins: &[(Oid, i16)], declared: Option<i16>) -> Watch {
+    // Each use of the table must be one that the item column comes straight from.
+    let traced = origins.iter().filter(|origin| origin.0 == table.oid()).map(|origin| origin.1);
+    let automatic = traced.clone().all_equal_value().ok().filter(|_| traced.count() == read.uses);
+    let is_virtual = |&column: &i16| table.column_at(column).is_some_and(|column| column.is_virtual);
+    Watch {
+        table: table.oid(),
+        with_descendants: read.with_descendants,
+        item: declared.or(automatic).filter(|item| !is_virtual(item)),
+        declared: declared.is_some(),
+        columns: if read.columns.iter().any(is_virtual) { [0].into() } else { read.columns },
     }
 }

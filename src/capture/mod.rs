@@ -1,22 +1,35 @@
-//! Notices writes to a source's base tables, and changes to their structure.
+//! Notices writes to a source's base tables.
 
-mod events;
+mod declaring;
 mod inspection;
 mod install;
+mod trackable;
 mod trigger;
 mod watch;
 
 pub use inspection::Inspection;
-pub use install::drop_triggers;
+pub use install::{drop_triggers, triggers_of};
 
 use crate::pg::lock::Mode;
-use crate::space::{Maintenance, Space};
+use crate::pg::{Object, Oid};
+use crate::space::{Maintenance, Space, schema};
 use crate::storage::Queue;
 
-/// Asks for a rebuild, for a change that no item key describes.
+pub fn trigger_function() -> Oid {
+    Object::function(schema(), "capture").unwrap_or(Oid::INVALID)
+}
+
+/// Whether any table of this database has a trigger of ours.
+pub fn has_triggers() -> bool {
+    Object { catalog: Object::FUNCTIONS, oid: trigger_function() }.has_dependents()
+}
+
+/// Asks for a rebuild, for a change that no item key describes. A mirror gets its publisher's.
 pub fn schedule_rebuild(space: &Space) {
-    Queue::open(space.id, Mode::Write).push(None);
-    wake_worker(space);
+    if space.is_tracked() && !space.id.is_mirror() {
+        Queue::open(space.id, Mode::Write).push(None);
+        wake_worker(space);
+    }
 }
 
 pub fn wake_worker(space: &Space) {

@@ -2,98 +2,133 @@
 //!
 //! It must never fail or hold up the write. If the space is gone, broken or a mirror, it does nothing.
 
-use std::cell::RefCell;
+use foldhash::HashMap;
 
 use super::watch::Watch;
 use crate::pg::lock::Mode;
-use crate::pg::{Call, Cell, Column, Event, Key, Oid, Relation, TriggerCall, Type, Value, sql_functions, transaction};
-use crate::space::{Maintenance, Space, SpaceId, column_type};
+use crate::pg::{
+    Call, Cell, Class, Column, Event, Key, Oid, Relation, TriggerCall, Type, Value, backend_local, catalog,
+    sql_functions, transaction,
+};
+use crate::space::{Maintenance, Space, SpaceId, column_type, restoring};
 use crate::storage::Queue;
 
 sql_functions!(capture);
 
-/// What one trigger needs to know, looked up once and kept until some relation's definition changes.
-struct Route {
-    trigger: Oid,
+/// What this backend has looked up, which it keeps until some relation's definition changes.
+#[derive(Default)]
+struct Known {
+    generation: u64,
+    /// By trigger.
+    routes: HashMap<Oid, Option<Route>>,
+    channels: Vec<Channel>,
+}
+
+/// One watch of one space. All partitions of a table share it.
+struct Channel {
+    id: SpaceId,
+    number: usize,
     queue: Oid,
     item_type: Type,
-    /// The item column, in the numbering of this trigger's table.
-    item: Option<(Column, Type)>,
-    /// The columns whose change matters.
-    columns: Vec<Column>,
+    watch: Option<Watch>,
     wakes_worker: bool,
     /// The key last queued, and the command that queued it.
     last: Option<((u32, u32), Option<Value>)>,
 }
 
-thread_local!(static ROUTES: RefCell<(u64, Vec<Route>)> = const { RefCell::new((0, Vec::new())) });
+/// What one trigger needs to know, in the numbering of its own table's columns.
+struct Route {
+    channel: usize,
+    item: Option<(Column, Type)>,
+    /// The columns whose change matters. They are looked up at the first update.
+    columns: Option<Vec<Column>>,
+}
+
+backend_local! {
+    static KNOWN: Known = Known::default();
+}
 
 fn capture(call: &Call) -> Cell<'static> {
     let trigger = TriggerCall::new(call);
     let event = trigger.event();
-    ROUTES.with_borrow_mut(|(generation, routes)| {
-        if std::mem::replace(generation, Relation::generation()) != *generation {
-            routes.clear();
+    KNOWN.with(|known| {
+        if known.generation != catalog::generation() {
+            *known = Known { generation: catalog::generation(), ..Known::default() };
         }
-        // The most recent come first, as a statement mostly stays with one table.
-        match routes.iter().rposition(|route| route.trigger == trigger.id()) {
-            Some(index) => routes[index].fire(&trigger, event),
-            None => {
-                let Some(mut route) = Route::new(&trigger) else { return };
-                route.fire(&trigger, event);
-                routes.push(route);
-            }
+        let route = known.routes.entry(trigger.id()).or_insert_with(|| Route::new(&trigger, &mut known.channels));
+        if let Some(route) = route {
+            route.fire(&trigger, event, &mut known.channels[route.channel]);
         }
     });
     Cell::NULL
 }
 
 impl Route {
-    fn new(trigger: &TriggerCall) -> Option<Self> {
+    fn new(trigger: &TriggerCall, channels: &mut Vec<Channel>) -> Option<Self> {
         let (id, number) = trigger.arguments(|arguments| match arguments {
             [id, number] => SpaceId::parse(id).zip(number.parse().ok()),
             _ => None,
         });
-        let queue = Relation::try_open(id.find("queue"), Mode::Write).filter(|_| !id.is_mirror())?;
-        let item_type = column_type(&queue, 0).ok()?;
-        let table = Relation::open(trigger.table(), Mode::Read);
-        let watch = Watch::read(id, number);
+        let known = channels.iter().position(|channel| (channel.id, channel.number) == (id, number));
+        if known.is_none() {
+            channels.push(Channel::new(id, number)?);
+        }
+        let place = known.unwrap_or(channels.len() - 1);
+        let (channel, table) = (&channels[place], trigger.table());
+        // A dump of one table can bring a trigger along that names some other table's space.
+        if channel.watch.as_ref().is_some_and(|watch| !table.descends_from(watch.table)) {
+            return None;
+        }
+        let item = channel.watch.as_ref().and_then(|watch| own_column(watch, watch.item?, &table));
+        let item = item.map(|column| (column, Type::of(&column)));
+        let item = item.filter(|(_, found)| found.shares_keys_with(&channel.item_type));
+        Some(Self { channel: place, item, columns: None })
+    }
 
-        // A partition's columns may stand in another order than its parent's.
-        let own = |watch: &Watch, column| table.column(&Relation::column_name(watch.table, column));
-        let item =
-            watch.as_ref().and_then(|watch| own(watch, watch.item?)).map(|column| (column.clone(), Type::of(&column)));
-        let columns = watch
-            .as_ref()
-            .filter(|watch| !watch.columns.contains(&0))
-            .and_then(|watch| watch.columns.iter().chain(&watch.item).map(|&column| own(watch, column)).collect());
-        // While the definition is being replaced, waking the worker in vain is better than waiting.
-        let definition = Relation::glance_now(id.find("definition")).and_then(|view| Space::definition(&view));
+    #[inline]
+    fn fire(&mut self, trigger: &TriggerCall, event: Event, channel: &mut Channel) {
+        if event == Event::Update {
+            let columns = self.columns.get_or_insert_with(|| channel.columns_that_matter(&trigger.table()));
+            if !columns.iter().any(|column| trigger.changed(column)) {
+                return;
+            }
+        }
+        let Some((column, column_type)) = self.item.as_ref().filter(|_| event != Event::Truncate) else {
+            return channel.queue(None);
+        };
+        let new = (event == Event::Update).then(|| trigger.new_row(column));
+        for cell in std::iter::once(trigger.row(column)).chain(new) {
+            if let Some(key) = column_type.key(cell).filter(|&key| channel.item_type.holds(key)) {
+                channel.queue(Some(key));
+            }
+        }
+    }
+}
+
+/// A partition's columns may stand in another order than its parent's.
+fn own_column(watch: &Watch, column: i16, table: &Class) -> Option<Column> {
+    table.column(&Class::find(watch.table)?.column_name(column))
+}
+
+impl Channel {
+    fn new(id: SpaceId, number: usize) -> Option<Self> {
+        let queue = Relation::try_open(id.find("queue")?.oid(), Mode::Write).filter(|_| !id.is_mirror())?;
         Some(Self {
-            trigger: trigger.id(),
+            id,
+            number,
             queue: queue.oid(),
-            item_type,
-            item: item.filter(|(_, found)| found.shares_keys_with(&item_type)),
-            columns: columns.unwrap_or_else(|| table.columns()),
-            wakes_worker: definition.is_none_or(|(_, options, _)| options.maintenance == Maintenance::Worker),
+            item_type: column_type(&queue, 0).ok()?,
+            watch: id.find(&format!("watch{number}")).and_then(|view| Watch::read(&view)),
+            wakes_worker: Space::by_id(id).is_none_or(|space| space.options.maintenance == Maintenance::Worker),
             last: None,
         })
     }
 
-    #[inline]
-    fn fire(&mut self, trigger: &TriggerCall, event: Event) {
-        if event == Event::Update && !self.columns.iter().any(|column| trigger.changed(column)) {
-            return;
-        }
-        let Some((column, column_type)) = self.item.clone().filter(|_| event != Event::Truncate) else {
-            return self.queue(None);
-        };
-        let new = (event == Event::Update).then(|| trigger.new_row(&column));
-        for cell in std::iter::once(trigger.row(&column)).chain(new) {
-            if let Some(key) = column_type.key(cell).filter(|&key| self.item_type.holds(key)) {
-                self.queue(Some(key));
-            }
-        }
+    fn columns_that_matter(&self, table: &Class) -> Vec<Column> {
+        let watch = self.watch.as_ref().filter(|watch| !watch.columns.contains(&0));
+        let listed =
+            |watch: &Watch| watch.columns.iter().chain(&watch.item).map(|&it| own_column(watch, it, table)).collect();
+        watch.and_then(listed).unwrap_or_else(|| table.columns().collect())
     }
 
     /// Skips a key that this very command has just queued. A refresh in between would have started a new command.
@@ -112,6 +147,9 @@ impl Route {
         queue.push(key.as_ref());
         // Read again, because the transaction may have got its id only now.
         self.last = Some((transaction::current_command(), key));
+        if let Some(restorer) = restoring::restorer() {
+            restoring::announce(self.id, restorer);
+        }
         if self.wakes_worker {
             crate::worker::wake_at_commit();
         }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use crate::pg::lineage::{self, Output};
 use crate::pg::text::quote_name;
-use crate::pg::{Oid, Relation};
+use crate::pg::{Class, Oid};
 use crate::space::SpaceId;
 
 /// The most base tables that a tracked source can have.
@@ -26,12 +26,17 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn read(id: SpaceId, number: usize) -> Option<Self> {
-        let oid = id.find(&format!("watch{number}"));
-        let view = (oid != Oid::INVALID).then(|| Relation::glance(oid))??;
-        let &[(table, with_descendants)] = lineage::sources(&view).as_slice() else { return None };
+    /// A space's stored watches, each with its number.
+    pub fn all(id: SpaceId) -> Vec<(usize, Self)> {
+        let number = |view: &Class| view.name().rsplit_once("_watch")?.1.parse().ok();
+        id.parts("watch").iter().filter_map(|view| number(view).zip(Self::read(view))).collect()
+    }
+
+    pub fn read(view: &Class) -> Option<Self> {
+        let view = lineage::outline(view.oid())?;
+        let [(table, with_descendants)] = view.sources[..] else { return None };
         let mut watch = Self { table, with_descendants, item: None, declared: false, columns: BTreeSet::new() };
-        for (name, output) in lineage::outputs(&view) {
+        for (name, output) in view.outputs {
             match (name.as_str(), output) {
                 ("item" | "declared_item", Output::Column(column)) => {
                     (watch.item, watch.declared) = (Some(column), name != "item");
@@ -44,8 +49,9 @@ impl Watch {
         Some(watch)
     }
 
-    pub fn create_command(&self, id: SpaceId, number: usize, table: &Relation) -> String {
-        let name = |column| quote_name(&Relation::column_name(self.table, column));
+    pub fn create_command(&self, id: SpaceId, number: usize) -> String {
+        let table = Class::get(self.table);
+        let name = |column| quote_name(&table.column_name(column));
         let item =
             self.item.map(|item| format!("{} AS {}item", name(item), if self.declared { "declared_" } else { "" }));
         let columns = self.columns.iter().map(|&column| match column {

@@ -1,6 +1,5 @@
 //! Keeps each space's model in this process between batches. Storage is the truth; this only saves loading it.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -9,7 +8,7 @@ use tagsim_core::{Counts, Model, TagId};
 use crate::compute::Compute;
 use crate::pg::allocator::memory_in_use;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, process};
+use crate::pg::{OrRaise, backend_local, process};
 use crate::source::Dictionary;
 use crate::space::{Options, Space, SpaceId};
 use crate::storage::{State, Storage};
@@ -25,11 +24,16 @@ pub struct Loaded {
     pub cost: Duration,
 }
 
-thread_local!(static CACHE: RefCell<BTreeMap<SpaceId, (u64, Loaded)>> = const { RefCell::new(BTreeMap::new()) });
+backend_local! {
+    static CACHE: BTreeMap<SpaceId, (u64, Loaded)> = BTreeMap::new();
+}
 
 /// The model of this state, from the cache or from storage. A batch that fails so leaves nothing behind in the cache.
 pub fn take(id: SpaceId, state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
-    let cached = CACHE.with_borrow_mut(|cache| cache.remove(&id)).filter(|(token, _)| *token == state.token);
+    let fits = |(token, loaded): &(u64, Loaded)| {
+        *token == state.token && loaded.dictionary.tag_type.is_same(&storage.tags.tag_type)
+    };
+    let cached = CACHE.with(|cache| cache.remove(&id)).filter(fits);
     if cached.is_none() || memory_in_use() > compute.memory_limit() / 2 {
         make_room(compute);
     }
@@ -45,7 +49,7 @@ pub fn take(id: SpaceId, state: &State, options: &Options, storage: &Storage, co
 }
 
 pub fn keep(id: SpaceId, state: &State, loaded: Loaded) {
-    CACHE.with_borrow_mut(|cache| cache.insert(id, (state.token, loaded)));
+    CACHE.with(|cache| cache.insert(id, (state.token, loaded)));
 }
 
 /// Drops other spaces' models if they crowd the memory.
@@ -56,7 +60,7 @@ pub fn make_room(compute: &Compute) {
 }
 
 pub fn forget(id: SpaceId) {
-    if CACHE.with_borrow_mut(|cache| cache.remove(&id)).is_some() {
+    if CACHE.with(|cache| cache.remove(&id)).is_some() {
         process::release_free_memory();
     }
 }
@@ -64,14 +68,12 @@ pub fn forget(id: SpaceId) {
 /// Does a short piece of work that speeds up later batches. False if none is left.
 pub fn use_idle_time() -> bool {
     let compute = Compute::new();
-    CACHE.with_borrow_mut(|cache| {
-        cache.values_mut().any(|(_, loaded)| compute.run(|monitor| loaded.model.anticipate(monitor)))
-    })
+    CACHE.with(|cache| cache.values_mut().any(|(_, loaded)| compute.run(|monitor| loaded.model.anticipate(monitor))))
 }
 
 /// How long it would take to fill the cache again.
 pub fn reload_time() -> Duration {
-    CACHE.with_borrow(|cache| cache.values().map(|(_, loaded)| loaded.cost).sum())
+    CACHE.with(|cache| cache.values().map(|(_, loaded)| loaded.cost).sum())
 }
 
 /// The space as the caller's snapshot sees it, for a reader. It neither uses nor fills the cache.

@@ -3,6 +3,7 @@
 mod batch;
 mod build;
 mod cache;
+mod compare;
 mod counter;
 mod follow;
 mod refresh;
@@ -17,42 +18,53 @@ pub use verify::verify;
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::{self, Mode};
-use crate::pg::{Code, Oid, Problem, Relation, transaction};
+use crate::pg::{Code, Problem, catalog, transaction};
 use crate::space::Space;
-use crate::storage::{self, StateTable};
+use crate::storage::StateTable;
 
 /// The right to change a space's storage, which one transaction has at a time.
 pub struct Applier {
     pub space: Space,
     pub capture: Inspection,
-    /// All that we hold a read lock on.
-    pub locked: Vec<Oid>,
 }
 
 impl Applier {
+    /// Does `work` under the space's locks and as its owner. There is no other way to get an applier.
+    pub fn with<T>(space: &Space, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut applier = Self::lock(space);
+        applier.space.clone().as_owner(|| work(&mut applier))
+    }
+
     /// Locks the source and then the space. Snapshots are taken after that.
     ///
     /// The source comes first so that no applier holds the space while it waits for a transaction that has truncated
     /// the source and may refresh next.
-    pub fn lock(space: &Space) -> Self {
+    fn lock(space: &Space) -> Self {
         if space.id.is_mirror() {
             let message = format!("space {} is written by a subscription", space.name());
             Problem::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
                 .hint("Manage it on the publisher, or drop the subscription first.")
                 .raise();
         }
+        // Writers may be queueing behind the locks of the transaction's earlier statements.
+        if transaction::is_block() {
+            transaction::claim_priority();
+        }
+        let lock_source =
+            |capture: &Inspection| capture.relations.iter().for_each(|&it| lock::relation(it, Mode::Read));
         let mut capture = Inspection::new(space);
-        let mut locked = capture.relations.clone();
-        locked.extend(storage::tables(space.id).map(|table| table.oid()));
-        locked.extend(Relation::try_open(space.table, Mode::Read).map(|table| table.oid()));
-        lock::exclusive(space.id.find("state"));
+        lock_source(&capture);
+        let tables = space.id.parts("").into_iter().filter(|part| part.kind() == b'r');
+        tables.map(|table| table.oid()).chain([space.table]).for_each(|table| lock::relation(table, Mode::Read));
+        lock::exclusive(space.id.get("state").oid());
 
         // The last holder may have changed the options or the triggers.
         let space = Space::by_id(space.id).unwrap_or_else(|| {
             Problem::new(Code::ERRCODE_UNDEFINED_TABLE, "the space was dropped by another transaction").raise()
         });
-        if capture.generation != Relation::generation() {
+        if capture.generation != catalog::generation() {
             capture = Inspection::new(&space);
+            lock_source(&capture);
         }
         if transaction::keeps_one_snapshot() {
             let state = StateTable::open(space.id, Mode::Read);
@@ -66,7 +78,7 @@ impl Applier {
                 .raise();
             }
         }
-        Self { space, capture, locked }
+        Self { space, capture }
     }
 
     pub fn compute(&self) -> Compute {

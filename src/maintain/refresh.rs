@@ -41,15 +41,19 @@ impl Applier {
     }
 
     pub(super) fn takes_keys(space: &Space, state: &State) -> bool {
-        state.built_with.as_ref().is_some_and(|built| built.give_same_table(&space.options))
+        !state.must_rebuild && state.built_with.as_ref().is_some_and(|built| built.give_same_table(&space.options))
     }
 
     /// Applies all that is queued. Unless it `may_rebuild`, requests for a rebuild stay in the queue.
     pub fn refresh(&self, strategy: Strategy, may_rebuild: bool, compute: &Compute) -> Refreshed {
         transaction::with_latest_snapshot(|| {
             let storage = Storage::open(self.space.id, Mode::Write);
-            let (state, backlog) = (storage.state.read().or_raise(), storage.queue.backlog());
+            let (state, mut backlog) = (storage.state.read().or_raise(), storage.queue.backlog());
             let must_rebuild = (backlog.rebuilds > 0 && may_rebuild) || !Self::takes_keys(&self.space, &state);
+            if backlog.comparisons > 0 && !must_rebuild {
+                self.queue_differences(&storage, &state, compute);
+                backlog = storage.queue.backlog();
+            }
             if must_rebuild || (strategy == Strategy::Auto && rebuild_is_cheaper(&state, &backlog)) {
                 return self.refresh_by_rebuilding(&storage, compute);
             }
@@ -64,7 +68,7 @@ impl Applier {
                 left = left.saturating_sub(scratch.run(|| round(&mut update)));
             }
             if let Some((changes, head)) = storage.changes.as_ref().zip(first_mark) {
-                changes.trim(head, self.space.id.open("counts", Mode::Read).total_bytes());
+                changes.trim(head, self.space.id.get("counts").total_bytes() as i64);
             }
             update.finish();
             report

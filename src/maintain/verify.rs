@@ -3,12 +3,13 @@
 use itertools::{EitherOrBoth, Itertools};
 use tagsim_core::{Counts, List, Model, TagId, entries};
 
+use super::compare::side_by_side;
 use super::counter::{Counted, count_items};
 use super::{Applier, cache};
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Code, OrRaise, process, transaction};
+use crate::pg::{OrRaise, process, transaction};
 use crate::progress::Phase;
 use crate::shards::{self, Shard};
 use crate::source::{Dictionary, Item, Source};
@@ -29,11 +30,11 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
     capture.faults().for_each(|fault| report("capture", fault));
     let checked = transaction::attempt(|| {
         let (storage, compute) = (Storage::open(space.id, Mode::Read), Compute::new().shown_as(&space.name()));
-        Check { space, shards: &capture.shards, storage, compute, report: &mut *report }.run();
+        space.as_owner(|| Check { space, shards: &capture.shards, storage, compute, report: &mut *report }.run());
     });
     process::release_free_memory();
     match checked {
-        Err(problem) if problem.code == Code::ERRCODE_DATA_CORRUPTED => report("storage", problem.message),
+        Err(problem) if problem.is_damage => report("storage", problem.message),
         other => other.or_raise(),
     }
 }
@@ -41,7 +42,8 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
 impl Check<'_> {
     fn run(&mut self) {
         let state = self.storage.state.read().or_raise();
-        let needs_rebuild = Applier::needs_rebuild(self.space, self.shards, &state, &self.storage.queue.backlog());
+        let backlog = self.storage.queue.backlog();
+        let needs_rebuild = Applier::needs_rebuild(self.space, self.shards, &state, &backlog);
         if needs_rebuild {
             (self.report)(
                 "rebuild",
@@ -49,11 +51,13 @@ impl Check<'_> {
             );
         }
         let all_answered = shards::verify_feeds(self.space, self.shards, self.report);
-        let Some(options) = &state.built_with else { return };
+        let Some(options) = state.built_with.as_ref().filter(|_| !state.must_rebuild) else { return };
         cache::make_room(&self.compute);
         let mut dictionary = self.storage.names.dictionary(state.tag_ids as usize, &self.compute);
+        // Before reading the source, which gives free ids to tags.
+        self.structure(&state, &dictionary);
         let counted = match state.shards.is_empty() {
-            true => Some(self.items(&state, !needs_rebuild, &mut dictionary)),
+            true => Some(self.items(&state, !needs_rebuild && backlog.comparisons == 0, &mut dictionary)),
             false => (all_answered && !needs_rebuild).then(|| self.sum_of_shards(&state, &mut dictionary)).flatten(),
         };
         let Some(Counted { counts, items, skipped_items }) = counted else { return };
@@ -75,12 +79,24 @@ impl Check<'_> {
         }
     }
 
+    /// Raises an error for what the comparisons could not see, because they read the tables as every reader does.
+    fn structure(&self, state: &State, dictionary: &Dictionary) {
+        let (storage, compute) = (&self.storage, &self.compute);
+        storage.tags.check_rows(dictionary, compute);
+        storage.counts.check_order(state.tag_ids, compute);
+        storage.items.check_order(compute);
+        let mut stats = storage.stats.reader();
+        for tag in (0..state.tag_ids).filter(|&tag| stats.get(tag).items > 0) {
+            dictionary.value(tag);
+        }
+    }
+
     /// Returns the counts of the stored items.
     fn items(&mut self, state: &State, against_source: bool, dictionary: &mut Dictionary) -> Counted {
         let (compute, item_type) = (&self.compute, self.storage.items.item_type);
         let (_, queued) = self.storage.queue.peek(compute.memory_limit());
         let source = against_source.then(|| Source::read(self.space, None, dictionary, compute));
-        let mut source = source.into_iter().flat_map(Source::items).peekable();
+        let source = source.into_iter().flat_map(Source::items);
 
         let show = |item: Option<&Item>| match item {
             None => "no tags".into(),
@@ -96,20 +112,12 @@ impl Check<'_> {
             }
         };
         compute.enter(Phase::Counting, state.items);
-        let counter = count_items(state.tag_ids as usize, compute, |count| {
-            self.storage.items.scan(state.tag_ids as usize, |stored| {
-                while let Some(found) = source.next_if(|found| item_type.compare(&found.key, &stored.key).is_lt()) {
-                    compare(Some(&found), None);
-                }
-                compare(
-                    source.next_if(|found| item_type.compare(&found.key, &stored.key).is_eq()).as_ref(),
-                    Some(&stored),
-                );
-                count(&stored.tags);
+        count_items(state.tag_ids as usize, compute, |count| {
+            side_by_side(source, &self.storage.items, state.tag_ids as usize, |found, stored| {
+                compare(found, stored);
+                stored.into_iter().for_each(|stored| count(&stored.tags));
             })
-        });
-        source.for_each(|found| compare(Some(&found), None));
-        counter
+        })
     }
 
     /// What the feeds had counted at the marks that the space has reached.
@@ -139,6 +147,8 @@ impl Check<'_> {
 
     fn model(&self, counts: Counts, dictionary: &Dictionary, options: &Options) -> Model {
         self.compute.enter(Phase::Scoring, 0);
+        // One entry more than is stored shows whether a full list's bound holds.
+        let options = &Options { top_k: options.top_k.map(|k| k.saturating_add(1)), ..options.clone() };
         let mut model = cache::new_model(counts, dictionary, options, Some(&self.storage), &self.compute);
         self.compute.run(|monitor| model.score(monitor));
         model
@@ -158,8 +168,7 @@ impl Check<'_> {
         });
         for (tag, has_row) in (0 as TagId..).zip(has_row) {
             let (stored, expected) = (stats.get(tag), model.stats(tag));
-            if stored != expected || has_row != model.holds(tag) || dictionary.get(tag).is_none() && expected.items > 0
-            {
+            if stored != expected || has_row != model.holds(tag) {
                 let tag = dictionary.show(tag);
                 (self.report)(
                     "tag",
@@ -178,5 +187,8 @@ fn agrees(stored: &List, fresh: &List, shown: usize) -> bool {
     let is_whole = stored.entries.len() == fresh.entries.len() && fresh.bound.is_none();
     let next = fresh.entries.get(stored.entries.len());
     let is_bounded = stored.bound.is_some_and(|bound| next.is_none_or(|next| next.score <= bound));
-    fresh.entries.starts_with(&stored.entries) && (is_whole || (is_bounded && stored.entries.len() >= shown))
+    let reaches_bound = stored.entries.last().zip(stored.bound).is_none_or(|(last, bound)| last.score >= bound);
+    fresh.entries.starts_with(&stored.entries)
+        && reaches_bound
+        && (is_whole || (is_bounded && stored.entries.len() >= shown))
 }

@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{FromDatum, IntoDatum};
 
-use super::{Cell, Code, Problem};
+use super::{Cell, Code, Problem, text};
 
 /// Exports each `fn(&Call) -> Cell` under its own name.
 macro_rules! sql_functions {
@@ -36,6 +36,11 @@ impl Call {
         // SAFETY: as the caller promises. The trigger manager takes a null pointer, but no null flag.
         unsafe { (*info).isnull = result.is_none() && !pgrx::called_as_trigger(info) };
         result.unwrap_or(Datum::null())
+    }
+
+    pub fn has_arguments(&self) -> bool {
+        // SAFETY: the call is running.
+        unsafe { (*self.0).nargs > 0 }
     }
 
     pub fn argument(&self, index: usize) -> Cell<'_> {
@@ -123,6 +128,16 @@ pub struct Rows {
 impl Rows {
     pub fn column_type(&self, index: usize) -> Oid {
         self.types[index]
+    }
+
+    /// Adds a row, with what `cell` gives for each column's name.
+    pub fn push_named<'a>(&mut self, mut cell: impl FnMut(&str) -> Cell<'a>) {
+        // SAFETY: the descriptor lasts as long as the query, and a name ends with a zero.
+        let cells: Vec<_> = unsafe {
+            let columns = pgrx::PgTupleDesc::from_pg_unchecked(self.columns);
+            columns.iter().map(|column| cell(&text::from_server(column.attname.data.as_ptr()))).collect()
+        };
+        self.push(&cells);
     }
 
     pub fn push(&mut self, cells: &[Cell]) {

@@ -23,14 +23,14 @@ pub fn within_limit<T>(connect: impl FnOnce() -> T) -> T {
 /// Later versions ignore libpq's timeout, but hear a cancel.
 #[cfg(not(any(feature = "pg14", feature = "pg15")))]
 pub fn within_limit<T>(connect: impl FnOnce() -> T) -> T {
-    use super::{Code, process};
+    use super::{Code, OrRaise, process, threads};
 
     let (running, ended) = crossbeam_channel::bounded::<()>(0);
     let cancel_if_late = move || {
         let is_late = ended.recv_timeout(CONNECT_LIMIT).is_err_and(|cause| cause.is_timeout());
         is_late.then(process::cancel).is_some()
     };
-    let timer = process::without_signals(|| std::thread::spawn(cancel_if_late));
+    let timer = threads::spawn(cancel_if_late).map_err(Problem::no_thread).or_raise();
     let result = Problem::catch(connect);
     drop(running);
     let was_late = timer.join().expect("the timer does not panic");

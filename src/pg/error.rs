@@ -16,11 +16,13 @@ pub struct Problem {
     pub message: String,
     detail: Option<String>,
     hint: Option<String>,
+    /// The cause lies in what a space has stored.
+    pub is_damage: bool,
 }
 
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), detail: None, hint: None }
+        Self { code, message: message.into(), detail: None, hint: None, is_damage: false }
     }
 
     /// An argument or an option has a value that we cannot take.
@@ -40,6 +42,22 @@ impl Problem {
     pub fn damaged(what: impl fmt::Display) -> Self {
         Self::new(Code::ERRCODE_DATA_CORRUPTED, format!("the stored data of this space is damaged: {what}"))
             .hint("Run tagsim.rebuild() on the space.")
+            .in_storage()
+    }
+
+    pub fn in_storage(self) -> Self {
+        Self { is_damage: true, ..self }
+    }
+
+    /// One of a space's tables no longer has the shape that we gave it.
+    pub fn altered(table: &super::Class) -> Self {
+        Self::damaged(format!("table {} or one of its indexes was altered", table.quoted()))
+            .hint("Undo the change, or drop the space and create it again.")
+    }
+
+    pub fn no_thread(cause: impl fmt::Display) -> Self {
+        Self::new(Code::ERRCODE_INSUFFICIENT_RESOURCES, format!("could not start a thread: {cause}"))
+            .hint("Free some memory, or lower tagsim.max_threads.")
     }
 
     pub fn detail(self, detail: impl Into<String>) -> Self {
@@ -81,7 +99,7 @@ impl Problem {
     }
 
     fn into_error_data(self, level: u32) -> ErrorData {
-        let convert = |text: &str| text::to_server(text).as_ptr().cast_mut();
+        let convert = |text: &str| text::to_server(&text::printable(text)).as_ptr().cast_mut();
         ErrorData {
             elevel: level as i32,
             sqlerrcode: self.code as i32,
@@ -108,7 +126,13 @@ impl Problem {
             // pgrx reads PostgreSQL's messages as UTF-8, and leaves marks that other encodings cannot hold.
             let mend = |text: &str| text.replace(char::REPLACEMENT_CHARACTER, "?");
             let (detail, hint) = (report.detail().map(mend), report.hint().map(mend));
-            return Self { code: report.sql_error_code(), message: mend(report.message()), detail, hint };
+            return Self {
+                code: report.sql_error_code(),
+                message: mend(report.message()),
+                detail,
+                hint,
+                is_damage: false,
+            };
         }
         payload.downcast_ref::<Self>().cloned().unwrap_or_else(|| {
             let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
@@ -121,9 +145,9 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}", self.message)?;
-        self.detail.iter().try_for_each(|detail| write!(formatter, " DETAIL: {detail}"))?;
-        self.hint.iter().try_for_each(|hint| write!(formatter, " HINT: {hint}"))
+        write!(formatter, "{}", text::printable(&self.message))?;
+        self.detail.iter().try_for_each(|detail| write!(formatter, " DETAIL: {}", text::printable(detail)))?;
+        self.hint.iter().try_for_each(|hint| write!(formatter, " HINT: {}", text::printable(hint)))
     }
 }
 
@@ -169,7 +193,7 @@ pub unsafe fn boundary<T>(work: impl FnOnce() -> T) -> T {
         Err(problem) => {
             Problem::catch(|| problem.into_error_data(pgrx::PgLogLevel::ERROR as u32)).unwrap_or_else(|_| ErrorData {
                 elevel: pgrx::PgLogLevel::ERROR as i32,
-                message: c"tagsim could not put its error into the database's encoding".as_ptr().cast_mut(),
+                message: c"tagsim could not report its error".as_ptr().cast_mut(),
                 ..ErrorData::default()
             })
         }

@@ -5,18 +5,23 @@ use pgrx::pg_sys;
 /// A memory context that is emptied after each use.
 pub struct Scratch(pg_sys::MemoryContext);
 
+pub(super) fn new_context(parent: pg_sys::MemoryContext) -> pg_sys::MemoryContext {
+    // SAFETY: the name is static, and the sizes are PostgreSQL's defaults.
+    unsafe {
+        pg_sys::AllocSetContextCreateInternal(
+            parent,
+            c"tagsim".as_ptr(),
+            pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
+            pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
+        )
+    }
+}
+
 impl Scratch {
     pub fn new() -> Self {
-        // SAFETY: the name is static, and the sizes are PostgreSQL's defaults.
-        Self(unsafe {
-            pg_sys::AllocSetContextCreateInternal(
-                pg_sys::CurrentMemoryContext,
-                c"tagsim".as_ptr(),
-                pg_sys::ALLOCSET_DEFAULT_MINSIZE as usize,
-                pg_sys::ALLOCSET_DEFAULT_INITSIZE as usize,
-                pg_sys::ALLOCSET_DEFAULT_MAXSIZE as usize,
-            )
-        })
+        // SAFETY: reads the backend's state.
+        Self(new_context(unsafe { pg_sys::CurrentMemoryContext }))
     }
 
     /// Nothing that PostgreSQL allocates during `work` outlives it.

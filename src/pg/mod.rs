@@ -10,10 +10,13 @@
 
 pub mod allocator;
 mod call;
+pub mod catalog;
 mod cell;
 pub mod connect_limit;
+pub mod ddl;
 mod error;
 pub mod lineage;
+mod local;
 pub mod lock;
 mod memory;
 pub mod plan;
@@ -25,24 +28,26 @@ mod spill;
 pub mod sql;
 mod table;
 pub mod text;
+pub mod threads;
 pub mod transaction;
 mod trigger;
-mod trigger_info;
 mod value;
 pub mod watchdog;
 
 pub(crate) use call::sql_functions;
 pub use call::{Call, Rows};
+pub use catalog::{Class, Column, Object};
 pub use cell::Cell;
 pub use error::{Code, OrRaise, Problem, boundary};
+pub use local::Local;
+pub(crate) use local::backend_local;
 pub use memory::Scratch;
 pub use pgrx::pg_sys::Oid;
-pub use relation::{Column, Relation};
+pub use relation::Relation;
 pub use shared::attach_shared;
 pub use spill::Spill;
 pub use table::{Cursor, Row, RowId, Table};
 pub use trigger::{Event, TriggerCall};
-pub use trigger_info::TriggerInfo;
 pub use value::{Key, Type, Value};
 
 /// The object ids of the built-in types that tagsim names.

@@ -26,7 +26,19 @@ pub fn is_standby() -> bool {
 /// Whether the postmaster is loading us, for any run but pg_upgrade's.
 pub fn is_preloading() -> bool {
     // SAFETY: reads the process's state.
-    unsafe { pg_sys::process_shared_preload_libraries_in_progress && !pg_sys::IsBinaryUpgrade }
+    !is_being_upgraded() && unsafe { pg_sys::process_shared_preload_libraries_in_progress }
+}
+
+/// Whether this server is the one that pg_upgrade fills.
+pub fn is_being_upgraded() -> bool {
+    // SAFETY: reads the process's state.
+    unsafe { pg_sys::IsBinaryUpgrade }
+}
+
+/// Whether this connection has the two settings that every dump starts with, and that hardly anything else combines.
+pub fn is_loading_dump() -> bool {
+    // SAFETY: reads two settings.
+    unsafe { !pg_sys::check_function_bodies && !pg_sys::row_security }
 }
 
 pub fn maintenance_workers() -> usize {
@@ -46,19 +58,6 @@ pub fn random() -> u64 {
 #[inline]
 pub fn check_for_interrupts() {
     pgrx::check_for_interrupts!();
-}
-
-/// Threads that `start` makes inherit a mask that blocks all signals, so PostgreSQL's handlers never run on them.
-pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
-    // SAFETY: both sets are filled before they are read.
-    unsafe {
-        let (mut all, mut outer) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut outer);
-        let result = start();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &outer, null_mut());
-        result
-    }
 }
 
 /// Cancels this process's statement, as `pg_cancel_backend` would. Any thread may call it.

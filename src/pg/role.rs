@@ -1,10 +1,11 @@
 //! Privileges, and running as another role.
 
 use std::ffi::CStr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::text;
+use super::{Class, Code, Problem, catalog, text};
 
 /// The role that initdb made.
 pub const SUPERUSER: Oid = Oid::from_u32(10);
@@ -19,7 +20,7 @@ const PINNED: [(&CStr, &CStr); 10] = [
     (c"TimeZone", c"UTC"),
     (c"extra_float_digits", c"1"),
     (c"bytea_output", c"hex"),
-    (c"client_min_messages", c"warning"),
+    (c"quote_all_identifiers", c"off"),
     // Compiling takes longer than a batch, and a scan that starts midway breaks up the order of items.
     (c"jit", c"off"),
     (c"synchronize_seqscans", c"off"),
@@ -45,9 +46,49 @@ pub fn may_monitor(role: Oid) -> bool {
     has_privileges_of(current(), role) || has_privileges_of(current(), PG_MONITOR)
 }
 
-pub fn may_select(relation: Oid) -> bool {
+/// Whether the current user could name this relation in a query. An object id gets past that check.
+fn may_name(relation: &Class) -> bool {
+    let (schema, usage) = (relation.schema(), pg_sys::ACL_USAGE as _);
     // SAFETY: a catalog lookup.
-    unsafe { pg_sys::pg_class_aclcheck(relation, current(), pg_sys::ACL_SELECT as _) == pg_sys::AclResult::ACLCHECK_OK }
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        let result = pg_sys::pg_namespace_aclcheck(schema, current(), usage);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        let result = pg_sys::object_aclcheck(pg_sys::NamespaceRelationId, schema, current(), usage);
+        result == pg_sys::AclResult::ACLCHECK_OK
+    }
+}
+
+pub fn require_schema_of(relation: &Class) {
+    if !may_name(relation) {
+        let (schema, user) = (text::quote_name(&catalog::schema_name(relation.schema())), name(current()));
+        Problem::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for schema {schema}"))
+            .hint(format!("Its owner can GRANT USAGE ON SCHEMA {schema} TO {}.", text::quote_name(&user)))
+            .raise();
+    }
+}
+
+pub fn may_select(relation: &Class) -> bool {
+    // SAFETY: a catalog lookup, which accepts a relation that has just been dropped.
+    let result =
+        unsafe { pg_sys::pg_class_aclcheck_ext(relation.oid(), current(), pg_sys::ACL_SELECT as _, &mut false) };
+    result == pg_sys::AclResult::ACLCHECK_OK && may_name(relation)
+}
+
+/// A number that changes whenever this backend hears that a role or its members did. No event trigger tells of that.
+pub fn generation() -> u64 {
+    static GENERATION: AtomicU64 = AtomicU64::new(0);
+    unsafe extern "C-unwind" fn advance(_: pg_sys::Datum, _: std::ffi::c_int, _: u32) {
+        GENERATION.fetch_add(1, Relaxed);
+    }
+    if GENERATION.load(Relaxed) == 0 {
+        for cache in [pg_sys::SysCacheIdentifier::AUTHOID, pg_sys::SysCacheIdentifier::AUTHMEMROLEMEM] {
+            // SAFETY: the library is never unloaded.
+            unsafe { pg_sys::CacheRegisterSyscacheCallback(cache as _, Some(advance), pg_sys::Datum::null()) };
+        }
+        GENERATION.store(1, Relaxed);
+    }
+    GENERATION.load(Relaxed)
 }
 
 /// Runs `work` under the pinned settings and `more`.

@@ -40,6 +40,10 @@ struct Receiver<'a> {
 }
 
 pub(super) fn parameter_list(parameters: &[Cell]) -> pg_sys::ParamListInfo {
+    // PostgreSQL itself never passes an empty list, and extensions such as Citus crash on one.
+    if parameters.is_empty() {
+        return std::ptr::null_mut();
+    }
     // SAFETY: the list has room for each parameter.
     unsafe {
         let list = pg_sys::makeParamList(parameters.len() as c_int);

@@ -59,24 +59,19 @@ impl<'a> Row<'a> {
     }
 }
 
-fn altered(relation: &Relation) -> Problem {
-    Problem::damaged(format!("table {} or one of its indexes was altered", relation.quoted()))
-        .hint("Undo the change, or drop the space and create it again.")
-}
-
 impl Table {
     /// Fails unless the table has exactly these columns, and only indexes that need no executor.
     pub fn new(relation: Relation, types: &[Oid], mode: Mode) -> Result<Self, Problem> {
         // SAFETY: the relation is open.
         let found = unsafe { column_types((*relation.raw).rd_att) };
         if !relation.is_heap() || found != types {
-            return Err(altered(&relation));
+            return Err(Problem::altered(&relation));
         }
         let mut table = Self { relation, types: found, indexes: null_mut() };
         if mode != Mode::Read {
             // Even opening such an index would run its owner's functions, with our user's rights.
             if !table.indexes().all(|index| index.is_plain_index()) {
-                return Err(altered(&table.relation));
+                return Err(Problem::altered(&table.relation));
             }
             // SAFETY: the relation is open.
             table.indexes = unsafe { pg_sys::CatalogOpenIndexes(table.relation.raw) };
@@ -85,7 +80,7 @@ impl Table {
     }
 
     fn indexes(&self) -> impl Iterator<Item = Relation> {
-        self.relation.indexes().into_iter().filter_map(|index| Relation::try_open(index, Mode::Read))
+        self.relation.live_indexes().into_iter().filter_map(|index| Relation::try_open(index, Mode::Read))
     }
 
     /// Visits rows in physical order for as long as `visit` returns true. What it allocates is freed after each.
@@ -136,7 +131,7 @@ impl Table {
                 let is_plain = index.is_plain_index() && form.indisvalid;
                 (*(*index.raw).rd_rel).relam == method && *form.indkey.values.as_ptr() == column as i16 + 1 && is_plain
             };
-            let index = self.indexes().find(suits).unwrap_or_else(|| altered(&self.relation).raise());
+            let index = self.indexes().find(suits).unwrap_or_else(|| Problem::altered(&self.relation).raise());
 
             let (family, input) = (*(*index.raw).rd_opfamily, *(*index.raw).rd_opcintype);
             let function = pg_sys::get_opcode(pg_sys::get_opfamily_member(family, input, input, strategy as i16));

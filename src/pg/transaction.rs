@@ -1,16 +1,37 @@
 //! Transactions, snapshots and time.
 
-use std::cell::Cell;
 use std::ffi::c_void;
 
 use pgrx::pg_sys;
 
-use super::Problem;
+use super::{Problem, backend_local, sql};
 
 /// Microseconds since PostgreSQL's epoch.
 pub fn now() -> i64 {
     // SAFETY: reads the clock.
     unsafe { pg_sys::GetCurrentTimestamp() }
+}
+
+pub fn started_at() -> i64 {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::GetCurrentTransactionStartTimestamp() }
+}
+
+/// A value that changes whenever a transaction which wrote anything ends, in any database.
+pub fn commits_so_far() -> Option<String> {
+    sql::catalog("SELECT pg_catalog.pg_current_snapshot()", &[], |row| row.cell(0).string()).pop().flatten()
+}
+
+/// Whether statements that came before this one may hold locks.
+pub fn is_block() -> bool {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::IsTransactionBlock() }
+}
+
+/// Makes the worker give way when we wait for it, which it does for any transaction that has an id.
+pub fn claim_priority() {
+    // SAFETY: our callers are about to write anyway.
+    unsafe { pg_sys::GetTopTransactionId() };
 }
 
 /// Runs `work` under a snapshot that sees all that has committed by now, at every isolation level.
@@ -118,27 +139,44 @@ pub fn standalone<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
     }
 }
 
-thread_local! {
-    static AFTER_COMMIT: Cell<Option<fn()>> = const { Cell::new(None) };
-    static LISTENING: Cell<bool> = const { Cell::new(false) };
+/// Work for the end of a transaction. An abort drops what was asked for `after_commit`.
+#[derive(Clone, Copy)]
+struct Hooks {
+    after_commit: Option<fn()>,
+    before_each_commit: Option<fn()>,
+}
+
+backend_local! {
+    static HOOKS: Option<Hooks> = None;
+}
+
+#[inline]
+fn hooks<T>(change: impl FnOnce(&mut Hooks) -> T) -> T {
+    unsafe extern "C-unwind" fn on_end(event: pg_sys::XactEvent::Type, _: *mut c_void) {
+        let action = hooks(|hooks| match event {
+            pg_sys::XactEvent::XACT_EVENT_PRE_COMMIT => hooks.before_each_commit,
+            pg_sys::XactEvent::XACT_EVENT_COMMIT | pg_sys::XactEvent::XACT_EVENT_PREPARE => hooks.after_commit.take(),
+            pg_sys::XactEvent::XACT_EVENT_ABORT => hooks.after_commit.take().and(None),
+            _ => None,
+        });
+        drop(action.map(Problem::catch));
+    }
+    HOOKS.with(|hooks| {
+        change(hooks.get_or_insert_with(|| {
+            // SAFETY: the library is never unloaded.
+            unsafe { pg_sys::RegisterXactCallback(Some(on_end), std::ptr::null_mut()) };
+            Hooks { after_commit: None, before_each_commit: None }
+        }))
+    })
 }
 
 /// Calls `action` once this transaction has committed or been prepared. It is too late by then to raise an error.
 #[inline]
 pub fn after_commit(action: fn()) {
-    unsafe extern "C-unwind" fn on_end(event: pg_sys::XactEvent::Type, _: *mut c_void) {
-        match event {
-            pg_sys::XactEvent::XACT_EVENT_COMMIT | pg_sys::XactEvent::XACT_EVENT_PREPARE => {
-                drop(AFTER_COMMIT.take().map(Problem::catch));
-            }
-            pg_sys::XactEvent::XACT_EVENT_ABORT => AFTER_COMMIT.set(None),
-            _ => {}
-        }
-    }
-    if !LISTENING.get() {
-        // SAFETY: the library is never unloaded.
-        unsafe { pg_sys::RegisterXactCallback(Some(on_end), std::ptr::null_mut()) };
-        LISTENING.set(true);
-    }
-    AFTER_COMMIT.set(Some(action));
+    hooks(|hooks| hooks.after_commit = Some(action));
+}
+
+/// Calls `action` before this commit and all later ones. It must not raise an error.
+pub fn before_each_commit(action: fn()) {
+    hooks(|hooks| hooks.before_each_commit = Some(action));
 }

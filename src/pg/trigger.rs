@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::{Call, Cell, Code, Column, Problem, TriggerInfo, text};
+use super::{Call, Cell, Class, Code, Column, Problem, text};
 
 pub struct TriggerCall<'a> {
     data: &'a pg_sys::TriggerData,
@@ -16,26 +16,13 @@ pub enum Event {
     Truncate,
 }
 
-fn misused() -> ! {
+pub(super) fn misused() -> ! {
     Problem::new(
         Code::ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED,
         "this function is only for the triggers that tagsim makes",
     )
     .hint("Drop the trigger, and use tagsim.create_space() or tagsim.watch().")
     .raise()
-}
-
-impl Call {
-    /// The event of an event trigger, such as `sql_drop`.
-    pub fn ddl_event(&self) -> String {
-        // SAFETY: the node's tag is checked.
-        unsafe {
-            if !pgrx::is_a((*self.0).context, pg_sys::NodeTag::T_EventTriggerData) {
-                misused();
-            }
-            text::from_server((*(*self.0).context.cast::<pg_sys::EventTriggerData>()).event)
-        }
-    }
 }
 
 impl<'a> TriggerCall<'a> {
@@ -68,15 +55,19 @@ impl<'a> TriggerCall<'a> {
         unsafe { (*self.data.tg_trigger).tgoid }
     }
 
-    pub fn table(&self) -> Oid {
+    pub fn table(&self) -> Class {
         // SAFETY: the executor holds the table open.
-        unsafe { (*self.data.tg_relation).rd_id }
+        Class(unsafe { *(*self.data.tg_relation).rd_rel })
     }
 
     /// The arguments as `parse` reads them.
     pub fn arguments<T>(&self, parse: impl FnOnce(&[String]) -> Option<T>) -> T {
-        // SAFETY: the executor keeps its own copy of the trigger.
-        parse(&unsafe { TriggerInfo::new(&*self.data.tg_trigger) }.arguments).unwrap_or_else(|| misused())
+        // SAFETY: the executor keeps its own copy of the trigger, in which `tgargs` has `tgnargs` strings.
+        let arguments: Vec<_> = unsafe {
+            let trigger = &*self.data.tg_trigger;
+            (0..trigger.tgnargs as usize).map(|index| text::from_server(*trigger.tgargs.add(index))).collect()
+        };
+        parse(&arguments).unwrap_or_else(|| misused())
     }
 
     /// A column of this trigger's table, in the inserted, the deleted or the old row.

@@ -1,12 +1,12 @@
 //! Removes the feeds that a space no longer needs.
 
-use std::cell::RefCell;
-
 use super::Address;
 use super::asking::ask_each;
-use crate::pg::{Oid, Problem, process, transaction};
+use crate::pg::{Oid, Problem, backend_local, process, role, transaction};
 
-thread_local!(static PUT_OFF: RefCell<Vec<(Oid, Vec<Address>)>> = const { RefCell::new(Vec::new()) });
+backend_local! {
+    static PUT_OFF: Vec<(Oid, Vec<Address>)> = Vec::new();
+}
 
 /// A feed that cannot be reached stays, with a warning, since a lost shard must not stop its own removal.
 ///
@@ -15,7 +15,7 @@ pub fn close_feeds<'a>(owner: Oid, addresses: impl Iterator<Item = &'a Address>)
     let addresses: Vec<_> = addresses.cloned().collect();
     match process::is_worker() {
         _ if addresses.is_empty() => {}
-        true => PUT_OFF.with_borrow_mut(|put_off| put_off.push((owner, addresses))),
+        true => PUT_OFF.with(|put_off| put_off.push((owner, addresses))),
         false => close(owner, &addresses),
     }
 }
@@ -23,7 +23,7 @@ pub fn close_feeds<'a>(owner: Oid, addresses: impl Iterator<Item = &'a Address>)
 /// For the worker, between transactions.
 pub fn close_put_off_feeds() {
     for (owner, addresses) in PUT_OFF.take() {
-        drop(transaction::standalone(|| close(owner, &addresses)));
+        drop(transaction::standalone(|| role::run_as(owner, || close(owner, &addresses))));
     }
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Address;
 use crate::pg::text::quote_literal;
-use crate::pg::{Cell, Code, Oid, OrRaise, Problem, Relation, Row, Type, role, sql};
+use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Row, Type, role, sql};
 use crate::space::{Space, column_type};
 use crate::storage::Mark;
 
@@ -27,9 +27,8 @@ impl Shard {
     /// The foreign partitions of a space's source, which must be a partitioned table.
     pub fn all(space: &Space) -> Result<Vec<Self>, Problem> {
         let Some((source, [item, tag])) = space.source() else { return Ok(Vec::new()) };
-        let Some(view) = Relation::glance(space.id.find("source")) else { return Ok(Vec::new()) };
+        let (source, view) = (source.oid(), space.id.get("source"));
         let [items, tags] = [0, 1].map(|column| column_type(&view, column).or_raise());
-        drop(view);
         // Parsing such a value can run the checks of domains inside it, while other owners' links are open.
         if let Some(tag) = Some(tags.element().unwrap_or(tags)).filter(|tag| !tag.is_scalar()) {
             return Err(Problem::unsupported(format!("the tags of a sharded table cannot have type {}", tag.name()))
@@ -50,7 +49,7 @@ impl Shard {
             let arguments = [text(8), text(5), text(6), text(7), types.clone()].map(|text| quote_literal(&text));
             Ok(Some(Self {
                 partition,
-                address: Address { partition: Relation::quoted_name_of(partition), server: text(4), feed: text(8) },
+                address: Address { partition: Class::get(partition).quoted(), server: text(4), feed: text(8) },
                 route: text(9),
                 arguments: format!("{}, {max_tags}", arguments.join(", ")),
             }))
@@ -84,14 +83,14 @@ impl Shard {
 }
 
 fn not_by_item(table: Oid, item: &str) -> Problem {
-    let message = format!("{} is not partitioned by its item column \"{item}\" alone", Relation::quoted_name_of(table));
+    let message = format!("{} is not partitioned by its item column \"{item}\" alone", Class::get(table).quoted());
     Problem::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message)
         .detail("The shards' counts add up only if all tags of an item are on one shard.")
         .hint("Partition it by the item, or use maintenance => 'none', which reads all rows.")
 }
 
 fn not_a_shard(table: Oid) -> Problem {
-    Problem::unsupported(format!("partition {} is not a postgres_fdw foreign table", Relation::quoted_name_of(table)))
+    Problem::unsupported(format!("partition {} is not a postgres_fdw foreign table", Class::get(table).quoted()))
         .detail("If a tracked source has foreign partitions, it can have no others.")
         .hint("Reach this partition through postgres_fdw too, or use maintenance => 'none'.")
 }

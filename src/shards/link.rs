@@ -3,13 +3,12 @@
 //! postgres_fdw's own connections would not do: they commit only with the caller, and can wait for ever on a shard
 //! that hangs, even to cancel. dblink sends a request and lets us look later.
 
-use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::Address;
 use crate::pg::connect_limit::{CONNECT_LIMIT, within_limit};
 use crate::pg::text::{quote_literal, quote_name};
-use crate::pg::{Cell, Code, Oid, OrRaise, Problem, process, role, sql, transaction};
+use crate::pg::{Cell, Code, Oid, OrRaise, Problem, backend_local, process, role, sql, transaction};
 use crate::settings;
 
 /// With the last setting, a request that we gave up on does not stay behind on the shard.
@@ -17,9 +16,9 @@ const SET_UP: &str = "BEGIN; SET search_path = pg_catalog, pg_temp; SET client_m
     SET default_transaction_isolation = 'read committed'; SET statement_timeout = 0; SET lock_timeout = 0;
     SET idle_in_transaction_session_timeout = 0; SET client_connection_check_interval = '1s'; COMMIT;";
 
-thread_local! {
+backend_local! {
     /// The commands that close dropped links. No SQL can run while an error unwinds.
-    static TO_CLOSE: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    static TO_CLOSE: Vec<String> = Vec::new();
 }
 
 /// Each statement of a request must return one row of one column, or be a plain command.
@@ -120,7 +119,9 @@ impl Link {
             Problem::new(Code::ERRCODE_UNDEFINED_OBJECT, "that foreign server has been dropped or renamed").raise();
         }
         within_limit(|| finds(role::SUPERUSER, &unchecked) || finds(owner, &usual));
-        Self { address: address.clone(), owner, dblink, name: quote_literal(&name), is_new: true, last_row: None }
+        // With exact types, no function that a user has put beside dblink's can be the better match.
+        let name = format!("{}::text", quote_literal(&name));
+        Self { address: address.clone(), owner, dblink, name, is_new: true, last_row: None }
     }
 
     fn select(&self, call: &str, parameters: &[Cell]) -> Option<String> {
@@ -196,8 +197,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        let command = format!("SELECT {}.dblink_disconnect({}::text)", self.dblink, self.name);
-        // The worker's links are dropped when the process ends, perhaps after this list.
-        let _ = TO_CLOSE.try_with(|commands| commands.borrow_mut().push(command));
+        let command = format!("SELECT {}.dblink_disconnect({})", self.dblink, self.name);
+        TO_CLOSE.with(|commands| commands.push(command));
     }
 }

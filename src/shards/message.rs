@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::pg::{Cell, Problem, Scratch, Type, Value, types};
+use crate::pg::{Cell, Problem, Scratch, Type, Value, text, types};
 use crate::storage::{Mark, Step};
 
 /// Raise this with any change below, or to a packed format inside.
@@ -56,11 +56,16 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> T {
 
 /// A shard's tags as values of ours.
 pub fn parse_tags<'a>(tag_type: Type, tags: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Value> {
-    let (text, mut scratch) = (Type::plain(types::TEXT), Scratch::new());
+    let (as_text, mut scratch) = (Type::plain(types::TEXT), Scratch::new());
     tags.map(move |tag| {
-        scratch.run(|| text.key(Cell::text(tag)).and_then(|key| tag_type.convert(&text, key))).unwrap_or_else(|| {
+        let parse = || {
+            let key = as_text.key(Cell::text(tag)).filter(|_| text::can_store(tag))?;
+            // We store it without a check, and a dump of it must restore.
+            tag_type.convert(&as_text, key).inspect(|value| tag_type.require_valid(value))
+        };
+        scratch.run(parse).unwrap_or_else(|| {
             Problem::invalid(format!("its tag \"{tag}\" is no value of type {} here", tag_type.name()))
-                .hint("Give the type the same labels on the coordinator.")
+                .hint("Give the coordinator the same encoding, and the type the same labels.")
                 .raise()
         })
     })

@@ -16,7 +16,7 @@ mod verifying;
 pub use asking::{Answer, Preparation, ask_for_changes, prepare};
 pub use closing::{close_feeds, close_put_off_feeds};
 pub use layout::{Shard, comparable_types};
-pub use polling::{close_links_unless, close_unused_links, poll};
+pub use polling::{close_links_hidden_from, close_unused_links, poll};
 pub use reading::read_counts;
 pub use verifying::verify_feeds;
 

@@ -1,13 +1,12 @@
 //! The worker's way to ask for changes. It keeps its links, and leaves a slow answer for a later round.
 
-use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use super::asking::step_bytes;
 use super::link::{Link, pause, silence, tidily};
 use super::message::Changes;
 use super::{Address, Answer, Shard, Standing};
-use crate::pg::{Code, Oid, Problem, Type, transaction};
+use crate::pg::{Code, Oid, Problem, Type, backend_local, role, transaction};
 use crate::settings;
 use crate::space::Space;
 use crate::storage::Mark;
@@ -34,10 +33,16 @@ struct Poller {
     is_used: bool,
 }
 
-thread_local!(static POLLERS: RefCell<Vec<Poller>> = const { RefCell::new(Vec::new()) });
+backend_local! {
+    static POLLERS: Vec<Poller> = Vec::new();
+}
 
 /// The answers that have come, to this round's requests or to earlier ones.
 pub fn poll(space: &Space, shards: &[Shard], standings: &[Standing], tag_type: Type) -> Vec<Answer> {
+    // Parsing a tag runs its domain's checks.
+    if tag_type.is_domain() {
+        close_links_hidden_from(space.owner);
+    }
     let mut pollers: Vec<Poller> = shards.iter().map(|shard| Poller::take(shard, space.owner)).collect();
     let (mut answers, bytes) = (Vec::new(), step_bytes(shards.len()));
     tidily(|| {
@@ -54,31 +59,29 @@ pub fn poll(space: &Space, shards: &[Shard], standings: &[Standing], tag_type: T
         }
         answers.extend(pollers.iter_mut().filter_map(Poller::overdue));
     });
-    POLLERS.with_borrow_mut(|kept| kept.extend(pollers));
+    POLLERS.with(|kept| kept.extend(pollers));
     answers
 }
 
 /// Closes the links that no round has used since the last call.
 pub fn close_unused_links() {
-    let unused = POLLERS.with_borrow_mut(|pollers| {
-        pollers.extract_if(.., |poller| !std::mem::take(&mut poller.is_used)).collect::<Vec<_>>()
-    });
+    let unused = POLLERS
+        .with(|pollers| pollers.extract_if(.., |poller| !std::mem::take(&mut poller.is_used)).collect::<Vec<_>>());
     if !unused.is_empty() {
         drop(transaction::standalone(|| tidily(|| drop(unused))));
     }
 }
 
-/// Closes the links of the owners who are not `trusted`. Any SQL in this process could use them through dblink.
-pub fn close_links_unless(trusted: impl Fn(Oid) -> bool) {
-    tidily(|| {
-        POLLERS.with_borrow_mut(|pollers| pollers.iter_mut().filter(|it| !trusted(it.owner)).for_each(Poller::hang_up))
-    });
+/// Call this before a role's code runs. Any SQL in this process could use other owners' links through dblink.
+pub fn close_links_hidden_from(role: Oid) {
+    let is_hidden = |poller: &&mut Poller| !role::has_privileges_of(role, poller.owner);
+    tidily(|| POLLERS.with(|pollers| pollers.iter_mut().filter(is_hidden).for_each(Poller::hang_up)));
 }
 
 impl Poller {
     fn take(shard: &Shard, owner: Oid) -> Self {
         let fits = |poller: &mut Self| poller.address == shard.address && poller.route == shard.route;
-        let kept = POLLERS.with_borrow_mut(|pollers| pollers.extract_if(.., fits).next());
+        let kept = POLLERS.with(|pollers| pollers.extract_if(.., fits).next());
         let (address, route) = (shard.address.clone(), shard.route.clone());
         match kept {
             Some(kept) => Self { address, is_used: true, ..kept },

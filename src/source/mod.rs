@@ -34,7 +34,9 @@ impl Source {
         let view = space.id.open("source", Mode::Read);
         let item_type = column_type(&space.id.open("queue", Mode::Read), 0).or_raise();
         let tags_type = column_type(&view, 1).or_raise();
-        role::run_as(space.owner, || {
+        space.as_owner(|| {
+            // A view goes on working when its owner loses the use of a schema.
+            space.source().iter().for_each(|(source, _)| role::require_schema_of(source));
             let (query, keys) = select(&view.quoted(), &item_type, only);
             Self::query(space, &query, keys.as_slice(), (item_type, tags_type), dictionary, compute)
         })

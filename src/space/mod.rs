@@ -1,118 +1,95 @@
-//! A space's identity, and the database objects that it is made of.
+//! A space's identity, options and owner.
 //!
-//! All but the cosine table are in schema tagsim, named after the space's id. Nothing stores an object id or a column
-//! number: views and `regclass` constants bind the parts, so they follow renames and survive a restore.
+//! All its parts but the cosine table are in schema tagsim, named after the space's id. Nothing stores an object id or
+//! a column number: views and `regclass` constants bind the parts, so they follow renames and survive a restore.
 
+mod binding;
+pub mod ddl;
 mod hash_options;
-pub mod objects;
+mod id;
 mod options;
 mod recent;
+pub mod restoring;
 
-use std::fmt;
 use std::rc::Rc;
 
+pub use binding::{Binding, column};
 pub use hash_options::HashOptions;
+pub use id::{SpaceId, schema};
 pub use options::{Maintenance, Options, choice};
 
 use crate::pg::lineage::{self, Output};
 use crate::pg::lock::Mode;
-use crate::pg::{Code, Oid, Problem, Relation, Type, role, sql};
+use crate::pg::text::quote_literal;
+use crate::pg::{Class, Code, Oid, Problem, Relation, Type, catalog, role};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SpaceId(u32);
-
-impl fmt::Display for SpaceId {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "s{:08x}", self.0)
-    }
-}
-
-impl SpaceId {
-    /// Random, so that a restored space and a new one never meet under one id.
-    pub fn new() -> Self {
-        std::iter::repeat_with(|| Self(crate::pg::process::random() as u32))
-            .find(|id| id.find("state") == Oid::INVALID)
-            .expect("endless")
-    }
-
-    /// The id that a part's name starts with.
-    pub fn parse(name: &str) -> Option<Self> {
-        let digits = name.split('_').next()?.strip_prefix('s').filter(|digits| digits.len() == 8)?;
-        u32::from_str_radix(digits, 16).ok().map(Self)
-    }
-
-    /// All spaces of this database.
-    pub fn all() -> Vec<Self> {
-        let names = sql::catalog(include_str!("../../sql/queries/spaces.sql"), &[], |row| row.cell(0).string());
-        names.iter().filter_map(|name| Self::parse(name.as_ref()?)).collect()
-    }
-
-    /// `Oid::INVALID` if the part is missing.
-    pub fn find(self, part: &str) -> Oid {
-        Relation::find(schema(), &format!("{self}_{part}"))
-    }
-
-    /// Whether a subscription copies the storage from a publisher. A change of our own would then stop the replication.
-    pub fn is_mirror(self) -> bool {
-        Relation::is_subscribed(self.find("state"))
-    }
-
-    /// Whether it counts a shard's items for a coordinator.
-    pub fn is_feed(self) -> bool {
-        self.find("changes") != Oid::INVALID
-    }
-
-    pub fn open(self, part: &str, mode: Mode) -> Relation {
-        Relation::try_open(self.find(part), mode).unwrap_or_else(|| {
-            Problem::new(Code::ERRCODE_UNDEFINED_TABLE, format!("relation tagsim.{self}_{part} does not exist"))
-                .hint("The space was dropped, wholly or in part. Create it again.")
-                .raise()
-        })
-    }
-}
-
-fn schema() -> Oid {
-    Relation::find_schema(c"tagsim")
-}
-
+#[derive(Clone)]
 pub struct Space {
     pub id: SpaceId,
     /// The cosine table.
     pub table: Oid,
     pub owner: Oid,
     pub options: Options,
+    /// Why some stored options could not be read. Their defaults stand in `options`.
+    pub unreadable: Option<Problem>,
     /// False while a restore is still loading data, and after one that brought none.
     pub ready: bool,
 }
 
 impl Space {
-    /// The cosine table, the options and the ready mark, from the constants of the definition's query.
-    pub fn definition(definition: &Relation) -> Option<(Oid, Options, bool)> {
-        let outputs = lineage::outputs(definition);
-        let [(_, Output::Constant(table)), (_, Output::Constant(options)), ..] = outputs.as_slice() else {
-            return None;
-        };
-        Some((table.get()?, serde_json::from_slice(options.bytes()?).ok()?, definition.is_populated()))
-    }
-
+    /// It takes no lock, so it never waits.
     pub fn by_id(id: SpaceId) -> Option<Self> {
-        // A change of options replaces the definition, perhaps while we wait for its lock.
-        let definition = Relation::glance(id.find("definition")).or_else(|| Relation::glance(id.find("definition")))?;
-        let (table, options, ready) = Self::definition(&definition)?;
-        drop(definition);
-        Some(Self { id, table, owner: Relation::glance(table)?.owner(), options, ready })
+        // A change of options replaces the definition, perhaps between our two looks at it.
+        Self::from_definition(id).or_else(|| {
+            catalog::catch_up();
+            Self::from_definition(id)
+        })
     }
 
-    pub fn try_by_table(table: &Relation) -> Option<Self> {
-        let names = lineage::sources(table).into_iter().map(|(oid, _)| Relation::name_of(oid));
-        let id = names.filter(|(namespace, _)| *namespace == schema()).find_map(|(_, name)| SpaceId::parse(&name))?;
+    /// The cosine table and the options are constants in the definition's query.
+    fn from_definition(id: SpaceId) -> Option<Self> {
+        let definition = id.find("definition")?;
+        let outputs = lineage::outline(definition.oid())?.outputs;
+        let [(_, Output::Constant(table)), (_, Output::Constant(options)), ..] = outputs[..] else { return None };
+        let (table, (options, unreadable)) = (Class::find(table.get()?)?, Options::read(options.bytes()?));
+        Some(Self {
+            id,
+            table: table.oid(),
+            owner: table.owner(),
+            options,
+            unreadable,
+            ready: definition.is_populated(),
+        })
+    }
+
+    /// Stores the options, and marks the space as ready. The new definition still has to be given to the owner.
+    pub fn define(&self) {
+        let options = serde_json::to_string(&self.options).expect("options are plain data");
+        let (table, options) = (quote_literal(&self.name()), quote_literal(&options));
+        ddl::run(&format!(
+            include_str!("../../sql/space/definition.sql"),
+            id = self.id,
+            table = table,
+            options = options
+        ));
+    }
+
+    pub fn mark_ready(&mut self, ready: bool) {
+        let data = if ready { "DATA" } else { "NO DATA" };
+        ddl::run(&format!("REFRESH MATERIALIZED VIEW tagsim.{}_definition WITH {data}", self.id));
+        self.ready = ready;
+    }
+
+    pub fn try_by_table(table: Oid) -> Option<Self> {
+        let sources = lineage::outline(table)?.sources;
+        let id = sources.into_iter().find_map(|(source, _)| SpaceId::of_part(&Class::find(source)?))?;
         // Anyone can make a view that names our tables, so the definition has the last word.
-        Self::by_id(id).filter(|space| space.table == table.oid())
+        Self::by_id(id).filter(|space| space.table == table)
     }
 
     fn by_table(table: Oid) -> Self {
         let table = Relation::open(table, Mode::Read);
-        Self::try_by_table(&table).unwrap_or_else(|| {
+        Self::try_by_table(table.oid()).unwrap_or_else(|| {
             Problem::new(Code::ERRCODE_WRONG_OBJECT_TYPE, format!("\"{}\" is not a tagsim space", table.name()))
                 .hint("Name the cosine table that tagsim.create_space() made. The view tagsim.spaces lists them.")
                 .raise()
@@ -121,18 +98,21 @@ impl Space {
 
     /// The space, if the current user may read its cosine table.
     pub fn for_reading(table: Oid) -> Rc<Self> {
-        let space = recent::by_table(table);
-        if !role::may_select(table) {
+        let (space, table) = (recent::by_table(table), Class::get(table));
+        if !role::may_select(&table) {
+            role::require_schema_of(&table);
             Problem::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for space {}", space.name()))
                 .hint(format!("Its owner can GRANT SELECT ON {}.", space.name()))
                 .raise();
         }
+        space.require_readable();
         space
     }
 
-    /// The space, if the current user owns it.
-    pub fn for_managing(table: Oid) -> Self {
+    /// The space, if the current user owns it. Its options may be unreadable.
+    pub fn owned(table: Oid) -> Self {
         let space = Self::by_table(table);
+        role::require_schema_of(&Class::get(table));
         if !role::has_privileges_of(role::current(), space.owner) {
             Problem::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("must be owner of space {}", space.name()))
                 .hint(format!("Run this as role {}.", role::name(space.owner)))
@@ -141,17 +121,34 @@ impl Space {
         space
     }
 
+    pub fn for_managing(table: Oid) -> Self {
+        let space = Self::owned(table);
+        space.require_readable();
+        space
+    }
+
+    fn require_readable(&self) {
+        if let Some(problem) = &self.unreadable {
+            problem.clone().raise();
+        }
+    }
+
+    /// Whatever touches a space's source, its storage or its shards' answers may run its owner's code, so it runs in here.
+    pub fn as_owner<T>(&self, work: impl FnOnce() -> T) -> T {
+        role::run_as(self.owner, work)
+    }
+
     /// The cosine table's name for SQL.
     pub fn name(&self) -> String {
-        Relation::quoted_name_of(self.table)
+        Class::get(self.table).quoted()
     }
 
     /// The source, and the names of its item and tag columns.
-    pub fn source(&self) -> Option<(Oid, [String; 2])> {
-        let view = Relation::glance(self.id.find("source"))?;
-        let source = lineage::sources(&view).first()?.0;
-        let [(_, Output::Column(item)), (_, Output::Column(tag))] = lineage::outputs(&view)[..] else { return None };
-        Some((source, [item, tag].map(|column| Relation::column_name(source, column))))
+    pub fn source(&self) -> Option<(Class, [String; 2])> {
+        let view = lineage::outline(self.id.find("source")?.oid())?;
+        let source = Class::find(view.sources.first()?.0)?;
+        let [(_, Output::Column(item)), (_, Output::Column(tag))] = view.outputs[..] else { return None };
+        Some((source, [item, tag].map(|column| source.column_name(column))))
     }
 
     pub fn is_tracked(&self) -> bool {
@@ -160,9 +157,7 @@ impl Space {
 }
 
 /// The type of a column of one of our relations.
-pub fn column_type(relation: &Relation, index: usize) -> Result<Type, Problem> {
-    let column = relation.columns().into_iter().nth(index);
-    column
-        .map(|column| Type::of(&column))
-        .ok_or_else(|| Problem::damaged(format!("{} lost a column", relation.quoted())))
+pub fn column_type(relation: &Class, index: usize) -> Result<Type, Problem> {
+    let column = relation.columns().nth(index);
+    column.map(|column| Type::of(&column)).ok_or_else(|| Problem::altered(relation))
 }

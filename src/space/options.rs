@@ -23,8 +23,9 @@ pub enum Method {
     Hash,
 }
 
+/// An option that an earlier release did not store takes its default.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub top_k: Option<i32>,
     pub min_similarity: f64,
@@ -43,18 +44,37 @@ pub fn choice<T: DeserializeOwned>(argument: &str, name: &str) -> T {
     })
 }
 
-impl Options {
-    /// A feed only counts, so no tag ever enters its vocabulary.
-    pub fn of_feed(max_tags_per_item: i32) -> Self {
+impl Default for Options {
+    fn default() -> Self {
         Self {
-            top_k: Some(1),
+            top_k: Some(20),
             min_similarity: 0.0,
-            min_count: i32::MAX,
-            max_tags_per_item,
+            min_count: 5,
+            max_tags_per_item: 2500,
             maintenance: Maintenance::Worker,
             method: Method::Exact,
             hash_options: HashOptions::default(),
         }
+    }
+}
+
+impl Options {
+    /// A feed only counts, so no tag ever enters its vocabulary.
+    pub fn of_feed(max_tags_per_item: i32) -> Self {
+        Self { top_k: Some(1), min_count: i32::MAX, max_tags_per_item, ..Self::default() }
+    }
+
+    /// Stored options. Those that cannot be read, such as a later version's, take their defaults and give a problem.
+    pub fn read(json: &[u8]) -> (Self, Option<Problem>) {
+        let error = match serde_json::from_slice(json) {
+            Ok(options) => return (options, None),
+            Err(error) => error,
+        };
+        let mut readable: serde_json::Map<String, Value> = serde_json::from_slice(json).unwrap_or_default();
+        readable.retain(|name, value| Self::deserialize(serde_json::json!({ name: value })).is_ok());
+        let problem = Problem::unsupported(format!("the options of this space cannot be read: {error}"))
+            .hint("Install the version of tagsim that wrote them, or set them anew with tagsim.alter_space().");
+        (Self::deserialize(Value::Object(readable)).unwrap_or_default(), Some(problem))
     }
 
     pub fn checked(mut self) -> Self {

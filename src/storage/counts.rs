@@ -83,6 +83,26 @@ impl CountTable {
         (chunks, last.and_then(|last| last.checked_add(1)))
     }
 
+    /// Raises an error unless each pair is of known tags, and in the row where a search for it would look.
+    pub fn check_order(&self, tag_ids: u32, compute: &Compute) {
+        let (mut entries, mut first, mut scratch) = (Vec::new(), 0, Scratch::new());
+        self.0.ordered_by(0).find(Cell::of(i64::MIN), |row| {
+            compute.step(16);
+            entries.clear();
+            scratch.run(|| pack::decode_counts(row.cell(1).bytes().unwrap_or_default(), &mut entries).or_raise());
+            let last = row.cell(0).get::<i64>().unwrap_or(-1);
+            let is_placed = |&(key, _): &(u64, u32)| {
+                let (tag, other) = key_pair(key);
+                (first..=last).contains(&(key as i64)) && tag.max(other) < tag_ids
+            };
+            if !entries.iter().all(is_placed) {
+                Problem::damaged("a count is out of its place").raise();
+            }
+            first = last.saturating_add(1);
+            None::<()>
+        });
+    }
+
     pub fn reader(&self) -> CountReader<'_> {
         CountReader { cursor: self.0.ordered_by(0), entries: Vec::new() }
     }

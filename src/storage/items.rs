@@ -65,6 +65,25 @@ impl ItemTable {
         });
     }
 
+    /// Raises an error unless each key is in the row where a search for it would look.
+    pub fn check_order(&self, compute: &Compute) {
+        let (item_type, mut last) = (self.item_type, None::<Value>);
+        self.rows_in_order(|row| {
+            compute.step(16);
+            let keys: Option<Vec<Key>> = item_type.places(row.cell(1)).collect();
+            let up_to = item_type.elements(row.cell(0)).next();
+            let is_in_order = keys.is_some_and(|keys| {
+                let rising = last.iter().map(|last| item_type.borrow(last)).chain(keys.iter().copied());
+                rising.is_sorted_by(|&a, &b| item_type.compare_keys(a, b).is_lt())
+                    && keys.last().zip(up_to).is_none_or(|(&key, up_to)| item_type.compare_keys(key, up_to).is_le())
+            });
+            if !is_in_order {
+                Problem::damaged("an item is out of its place").raise();
+            }
+            last = up_to.map(|key| item_type.own(key));
+        });
+    }
+
     /// Visits all items by rising key.
     pub fn scan(&self, tag_ids: usize, mut visit: impl FnMut(Item)) {
         self.rows_in_order(|row| self.decode(row, tag_ids).into_iter().for_each(&mut visit));

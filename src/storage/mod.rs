@@ -1,8 +1,11 @@
-//! A space's tables, which `sql/space/storage.sql` creates. Each file here reads and writes one.
+//! A space's tables, which `sql/space/storage.sql` creates. Most files here read and write one.
 
+pub mod access;
 mod changes;
 mod counts;
+mod former_names;
 mod items;
+pub mod layout;
 mod names;
 mod queue;
 mod state;
@@ -11,6 +14,7 @@ mod tags;
 
 pub use changes::{ChangeTable, Mark, Step, Totals};
 pub use counts::{CountReader, CountTable};
+pub use former_names::FormerName;
 pub use items::ItemTable;
 pub use names::NameTable;
 pub use queue::{Backlog, Queue};
@@ -24,17 +28,8 @@ use tagsim_core::TagId;
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Problem, Relation, Scratch, Table};
+use crate::pg::{Cell, Problem, Scratch, Table};
 use crate::space::SpaceId;
-
-/// All of a space's tables, locked for reading.
-pub fn tables(id: SpaceId) -> impl Iterator<Item = Relation> {
-    let parts = ["state", "tags", "names", "stats", "counts", "items", "queue"];
-    parts
-        .into_iter()
-        .map(move |part| id.open(part, Mode::Read))
-        .chain(Relation::try_open(id.find("changes"), Mode::Read))
-}
 
 pub struct Storage {
     pub state: StateTable,

@@ -7,19 +7,23 @@ use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, Problem, Table, Type, types};
 use crate::source::Dictionary;
-use crate::space::SpaceId;
+use crate::space::{SpaceId, column_type};
 
 pub struct NameTable {
     table: Table,
     tag_type: Type,
+    /// The type of the stored values, which differs from `tag_type` at most in its domains.
+    stored_type: Type,
 }
 
 impl NameTable {
     pub fn open(id: SpaceId, tag_type: Type, mode: Mode) -> Self {
-        Self {
-            table: Table::new(id.open("names", mode), &[types::INTEGER, tag_type.array_oid()], mode).or_raise(),
-            tag_type,
-        }
+        let relation = id.open("names", mode);
+        let stored_type = column_type(&relation, 1).or_raise().element();
+        let stored_type = stored_type.filter(|stored| stored.unconstrained().oid == tag_type.unconstrained().oid);
+        let stored_type = stored_type.unwrap_or_else(|| Problem::altered(&relation).raise());
+        let table = Table::new(relation, &[types::INTEGER, stored_type.array_oid()], mode).or_raise();
+        Self { table, tag_type, stored_type }
     }
 
     pub fn clear(&self) {
@@ -28,7 +32,7 @@ impl NameTable {
 
     /// Stores what the dictionary has for these ids.
     pub fn write(&self, dictionary: &Dictionary, tags: impl Iterator<Item = TagId>, compute: &Compute) {
-        put_chunks(&self.table, tags, compute, |ids| dictionary.tag_type.array(ids.map(|id| dictionary.get(id))));
+        put_chunks(&self.table, tags, compute, |ids| self.stored_type.array(ids.map(|id| dictionary.get(id))));
     }
 
     pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {
@@ -36,7 +40,9 @@ impl NameTable {
         let mut values = vec![None; tag_ids];
         self.table.scan(|row| {
             let first = row.cell(0).get::<i32>().unwrap_or(-1) as u32 as usize * CHUNK_TAGS as usize;
-            for (id, key) in (first..).zip(self.tag_type.places(row.cell(1))).filter_map(|(id, key)| Some((id, key?))) {
+            for (id, key) in
+                (first..).zip(self.stored_type.places(row.cell(1))).filter_map(|(id, key)| Some((id, key?)))
+            {
                 compute.step(1 + key.bytes.len() as u32 / 256);
                 let value =
                     values.get_mut(id).unwrap_or_else(|| Problem::damaged("a tag's id is out of range").raise());

@@ -1,8 +1,13 @@
-//! The keys of items that have changed. A row without a key asks for a rebuild.
+//! The keys of items that have changed.
+//!
+//! A row without a key asks for a rebuild. If its time is `infinity`, it asks only for a comparison of all items with
+//! the source, after a build that writes may have slipped past.
 
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Table, Type, Value, transaction, types};
 use crate::space::{SpaceId, column_type};
+
+const INFINITY: i64 = i64::MAX;
 
 pub struct Queue {
     table: Table,
@@ -13,12 +18,35 @@ pub struct Queue {
 pub struct Backlog {
     pub keys: u64,
     pub rebuilds: u64,
+    pub comparisons: u64,
     pub oldest: Option<i64>,
+    pub newest_key: Option<i64>,
+}
+
+impl Backlog {
+    pub fn rows(&self) -> u64 {
+        self.keys + self.rebuilds + self.comparisons
+    }
 }
 
 impl Queue {
     pub fn open(id: SpaceId, mode: Mode) -> Self {
-        let relation = id.open("queue", mode);
+        Self::of(id.open("queue", mode), mode)
+    }
+
+    /// For reading, without waiting for its lock or keeping it.
+    pub fn glance(id: SpaceId) -> Option<Self> {
+        Relation::glance(id.get("queue").oid()).map(|relation| Self::of(relation, Mode::Read))
+    }
+
+    /// False if it is missing or altered. If it is locked, it is taken to be sound.
+    pub fn takes_rows(id: SpaceId) -> bool {
+        let opened =
+            transaction::attempt(|| Relation::glance(id.get("queue").oid()).map(|it| drop(Self::of(it, Mode::Write))));
+        opened.is_ok()
+    }
+
+    fn of(relation: Relation, mode: Mode) -> Self {
         let item_type = column_type(&relation, 0).or_raise();
         Self::new(relation, item_type, mode).or_raise()
     }
@@ -32,11 +60,31 @@ impl Queue {
         self.table.put(None, &[key, Cell::timestamp(transaction::now())]);
     }
 
+    pub fn request_comparison(&self) {
+        self.table.put(None, &[Cell::NULL, Cell::timestamp(INFINITY)]);
+    }
+
+    pub fn delete_comparisons(&self) {
+        self.table.scan(|row| {
+            if row.cell(0).is_null() && row.cell(1).get() == Some(INFINITY) {
+                self.table.delete(row.id());
+            }
+        });
+    }
+
     pub fn backlog(&self) -> Backlog {
         let mut backlog = Backlog::default();
         self.table.scan(|row| {
-            *(if row.cell(0).is_null() { &mut backlog.rebuilds } else { &mut backlog.keys }) += 1;
-            backlog.oldest = backlog.oldest.into_iter().chain(row.cell(1).get::<i64>()).min();
+            let time = row.cell(1).get::<i64>().filter(|&time| time != INFINITY);
+            backlog.oldest = backlog.oldest.into_iter().chain(time).min();
+            if !row.cell(0).is_null() {
+                backlog.keys += 1;
+                backlog.newest_key = backlog.newest_key.max(time);
+            } else if time.is_some() {
+                backlog.rebuilds += 1;
+            } else {
+                backlog.comparisons += 1;
+            }
         });
         backlog
     }

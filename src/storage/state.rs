@@ -5,7 +5,7 @@ use tagsim_core::{Error, pack};
 
 use super::Mark;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Problem, RowId, Table, transaction, types};
+use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Table, transaction, types};
 use crate::shards::Standing;
 use crate::space::{Options, SpaceId};
 
@@ -30,6 +30,9 @@ pub struct State {
     /// For a sharded space, what it knows of each shard, and why reading them all last failed.
     pub shards: Vec<Standing>,
     pub rebuild_failure: Option<Failure>,
+    /// The item store or the queue has lost something, so only a rebuild can go on from here.
+    #[serde(default)]
+    pub must_rebuild: bool,
 }
 
 impl State {
@@ -59,7 +62,16 @@ pub struct StateTable(Table);
 
 impl StateTable {
     pub fn open(id: SpaceId, mode: Mode) -> Self {
-        Self(Table::new(id.open("state", mode), &[types::INTEGER, types::TEXT], mode).or_raise())
+        Self::of(id.open("state", mode), mode)
+    }
+
+    /// For reading, without waiting for its lock or keeping it.
+    pub fn glance(id: SpaceId) -> Option<Self> {
+        Relation::glance(id.get("state").oid()).map(|relation| Self::of(relation, Mode::Read))
+    }
+
+    fn of(relation: Relation, mode: Mode) -> Self {
+        Self(Table::new(relation, &[types::INTEGER, types::TEXT], mode).or_raise())
     }
 
     /// The version of the row that the active snapshot sees.
@@ -69,12 +81,20 @@ impl StateTable {
         version
     }
 
-    /// Without a row, the space has never been built.
+    /// Hold the space's lock.
+    pub fn demand_rebuild(id: SpaceId) {
+        transaction::with_latest_snapshot(|| {
+            let table = Self::open(id, Mode::Write);
+            table.write(&State { must_rebuild: true, ..table.read().unwrap_or_default() });
+        });
+    }
+
     /// As last committed, whatever the caller's snapshot.
     pub fn latest(id: SpaceId) -> Result<State, Problem> {
         transaction::with_latest_snapshot(|| Self::open(id, Mode::Read).read())
     }
 
+    /// Without a row, the space has never been built.
     pub fn read(&self) -> Result<State, Problem> {
         let mut state = Ok(State::default());
         self.0.scan_while(|row| {
@@ -87,7 +107,10 @@ impl StateTable {
             };
             false
         });
-        state
+        state.and_then(|state: State| match i32::try_from(state.tag_ids) {
+            Ok(_) => Ok(state),
+            Err(_) => Err(Problem::damaged("its state has too many tags")),
+        })
     }
 
     pub fn write(&self, state: &State) {

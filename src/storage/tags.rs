@@ -30,6 +30,11 @@ impl TagTable {
     pub fn open(id: SpaceId, mode: Mode) -> Self {
         let relation = id.open("tags", mode);
         let tag_type = column_type(&relation, 1).or_raise();
+        // Parsing a value of a type that the owner has put in its place could run the owner's code as the caller.
+        let tags = column_type(&id.get("source"), 1).or_raise();
+        if tag_type.oid != tags.element().unwrap_or(tags).oid {
+            Problem::altered(&relation).raise();
+        }
         let columns = [types::INTEGER, tag_type.oid, tag_type.array_oid(), types::REAL_ARRAY, types::BYTEA];
         Self { table: Table::new(relation, &columns, mode).or_raise(), tag_type }
     }
@@ -96,6 +101,22 @@ impl TagTable {
             let shown =
                 self.tag_type.elements(row.cell(2)).zip(scores).map(|(key, score)| Entry { tag: id(key), score });
             visit(tag_id(&row), List { entries: shown.chain(spare.entries).collect(), bound: spare.bound });
+        });
+    }
+
+    /// Raises an error unless each row has its id's value, and a score for each similar tag.
+    pub fn check_rows(&self, dictionary: &Dictionary, compute: &Compute) {
+        self.table.scan(|row| {
+            compute.step(4);
+            let id = tag_id(&row);
+            if !dictionary.get(id).is_some_and(|value| self.holds(&row, value)) {
+                Problem::damaged(format!("the row of tag {} has another value", dictionary.show(id))).raise();
+            }
+            let scores = row.cell(3).get::<Vec<Option<f32>>>().unwrap_or_default();
+            let is_there = self.tag_type.places(row.cell(2)).map(|tag| tag.is_some());
+            if scores.contains(&None) || !is_there.eq(scores.iter().map(|_| true)) {
+                Problem::damaged(format!("the list of {} and its scores do not line up", dictionary.show(id))).raise();
+            }
         });
     }
 

@@ -6,12 +6,11 @@
 mod registry;
 mod serve;
 
-use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use registry::{Entry, Registry};
 
-use crate::pg::{Oid, OrRaise, process, transaction, watchdog};
+use crate::pg::{Oid, OrRaise, Problem, backend_local, process, transaction, watchdog};
 use crate::{maintain, settings};
 
 /// How long a busy worker keeps its slot while another database waits for one.
@@ -30,9 +29,9 @@ const SETTINGS: &[(&std::ffi::CStr, &std::ffi::CStr)] = &[
     (c"synchronous_commit", c"off"),
 ];
 
-thread_local! {
+backend_local! {
     /// The entry that this worker holds, and whether it got as far as connecting.
-    static CLAIM: Cell<Option<(&'static Entry, bool)>> = const { Cell::new(None) };
+    static CLAIM: Option<(&'static Entry, bool)> = None;
 }
 
 /// With preloading, one worker starts with the server and wakes every database.
@@ -88,7 +87,7 @@ pub fn main(epoch: u64) {
     });
     process::connect(entry.database(), SETTINGS);
     CLAIM.set(Some((entry, true)));
-    watchdog::start();
+    watchdog::start().map_err(Problem::no_thread).or_raise();
 
     let has_work = work(registry, entry);
     CLAIM.set(None);

@@ -76,18 +76,19 @@ fn a_dump_restores_over_its_own_objects() {
 }
 
 #[test]
-fn after_a_dump_without_our_data_writes_succeed_and_rebuild_builds() {
+fn after_a_dump_without_our_data_writes_succeed_and_the_worker_or_rebuild_builds() {
     for option in ["--schema-only", "--exclude-table-data=tagsim.*"] {
         let db = Cluster::start(&[]).connect("postgres");
         let spaces = lived_in(&db);
         let copy = restored(&db, &[&format!("pg_dump -Fc {option} -f dump"), "pg_restore -e -d copy dump"]);
         copy.run("SET ROLE app; INSERT INTO photos SELECT generate_series(0, 200) ON CONFLICT DO NOTHING");
         copy.run(&annotate(100..130));
-        for space in spaces.map(|space| space.on(&copy)) {
-            assert_eq!(space.status("state"), "needs_rebuild", "{option}");
-            space.rebuild();
-            space.follow(&photo(140, "t1 t2 t3"));
-        }
+        let [manual, automatic] = spaces.map(|space| space.on(&copy));
+        automatic.wait_until_drained();
+        automatic.assert_exact();
+        assert_eq!(manual.status("state"), "needs_rebuild", "{option}");
+        manual.rebuild();
+        manual.follow(&photo(140, "t1 t2 t3"));
     }
 }
 

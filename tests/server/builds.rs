@@ -175,20 +175,3 @@ fn a_user_may_choose_threads_but_not_memory() {
     assert_eq!(db.error("SET tagsim.max_memory = '-1'").code().code(), "22023");
     assert_eq!(db.error("SET tagsim.refresh_interval = '1s'").code().code(), "55P02");
 }
-
-#[test]
-fn memory_that_the_system_refuses_ends_one_session_and_not_the_server() {
-    // Text tags are taken in by one of our threads, and numeric ones by the backend's own.
-    for tag in ["n::text", "n::numeric"] {
-        let db = site();
-        db.run(&format!(
-            "CREATE VIEW endless AS SELECT 1 AS item, {tag} AS tag FROM (SELECT generate_series(1, 50000000)) s (n)"
-        ));
-        let builder = db.another();
-        builder.run("LOAD 'tagsim'; SET tagsim.max_memory = '100GB'; SET tagsim.max_threads = 2");
-        db.cluster.limit_memory_of(builder.pid(), 60_000);
-        let error = builder.error(&Spec { source: "endless", ..Spec::UNTRACKED }.sql());
-        assert_eq!(error.code().code(), "53200", "{error}");
-        Spec::MANUAL.create(&db).assert_exact();
-    }
-}

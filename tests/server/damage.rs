@@ -130,3 +130,27 @@ fn routine_maintenance_of_the_storage_does_no_harm() {
         space.follow(command);
     }
 }
+
+#[test]
+fn missing_options_take_their_defaults_and_unreadable_ones_show_as_failing() {
+    let db = site();
+    let space = Spec::MANUAL.create(&db);
+    let definition = space.storage("definition");
+    let edit_options = |from: &str, to: &str| {
+        let query = db.text(&format!("SELECT pg_get_viewdef('{definition}')"));
+        assert!(query.contains(from), "{query}");
+        db.run(&format!(
+            "DROP MATERIALIZED VIEW {definition}; CREATE MATERIALIZED VIEW {definition} AS {}",
+            query.replace(from, to)
+        ));
+    };
+    edit_options(r#""max_tags_per_item":2500,"#, "");
+    space.follow(&annotate(100..105));
+    assert_eq!(space.status("max_tags_per_item"), "2500");
+
+    edit_options(r#""method":"exact""#, r#""method":"future""#);
+    db.run(&annotate(105..110));
+    assert_eq!(space.status("state, top_k, last_error LIKE '%future%'"), "failing|5|t");
+    db.assert_refused(&call("refresh($)", "cosines"), &["0A000"], "future");
+    space.follow(r#"SELECT tagsim.alter_space('cosines', '{"method": "exact"}')"#);
+}

@@ -81,7 +81,7 @@ fn a_refresh_that_mends_the_triggers_blocks_no_writer_while_it_builds() {
     without_waiting(&db, &photo(200, "t1 t2"));
     space.resume();
     refreshing.finish();
-    assert_eq!(space.status("state"), "needs_rebuild");
+    assert_eq!(space.status("state"), "pending");
     space.assert_catches_up();
 }
 

@@ -38,7 +38,7 @@ fn a_role_without_select_learns_nothing() {
     {
         assert_denied(&guest, &format!("TABLE {relation}"));
     }
-    for rows in ["tagsim.spaces", "tagsim.space_rows()", "pg_stats WHERE schemaname = 'tagsim'"] {
+    for rows in ["tagsim.spaces", "tagsim.space_list()", "pg_stats WHERE schemaname = 'tagsim'"] {
         assert_eq!(guest.count(rows), 0, "{rows}");
     }
     space.db.run("GRANT pg_monitor TO guest");

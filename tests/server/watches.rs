@@ -140,3 +140,42 @@ fn a_replaced_view_is_followed_to_its_new_tables() {
     assert_leads_to(&space, "DELETE FROM archive WHERE item < 5", "pending");
     assert_leads_to(&space, "DELETE FROM annotations", "current");
 }
+
+#[test]
+fn watch_refuses_a_column_that_the_source_ties_to_something_else() {
+    for query in [
+        "SELECT item, name AS tag FROM taggings JOIN tags ON tags.id = tag_id",
+        "SELECT item, name AS tag FROM (SELECT item, tag_id::bigint AS id FROM taggings) t JOIN tags USING (id)",
+        "SELECT item, (SELECT name FROM tags WHERE id = tag_id) AS tag FROM taggings",
+        "SELECT item, tag_id::text AS tag FROM taggings WHERE tag_id IN (SELECT id FROM tags WHERE name <> 'sky')",
+        "WITH named AS (SELECT * FROM taggings, tags WHERE id = ANY (ARRAY[tag_id]) AND tag_id = id) SELECT item, name AS tag FROM named",
+    ] {
+        println!("{query}");
+        let db = site();
+        db.run(&format!(
+            "CREATE TABLE tags AS SELECT id, 'name' || id AS name FROM generate_series(0, 29) id;
+             CREATE TABLE taggings AS SELECT item, substr(tag, 2)::integer AS tag_id FROM annotations;
+             CREATE VIEW shown AS {query}"
+        ));
+        let space = Spec { source: "shown", ..Spec::MANUAL }.create(&db);
+        let notices = db.take_notices().join("\n");
+        assert!(notices.contains("public.tags will schedule") && !notices.contains("'public.tags'"), "{notices}");
+        db.assert_refused("SELECT tagsim.watch('cosines', 'tags', 'id')", &["22023"], "\"id\"");
+        db.assert_refused("SELECT tagsim.watch('cosines', 'taggings', 'tag_id')", &["22023"], "tag_id");
+        assert_leads_to(&space, "UPDATE tags SET name = 'sky' WHERE id = 3", "needs_rebuild");
+    }
+}
+
+#[test]
+fn the_notice_gives_the_watch_and_a_replaced_view_can_void_it() {
+    let space = public_photos(Spec::MANUAL);
+    let notices = space.db.take_notices().join("\n");
+    let advice = notices.split_once(", run ").expect(&notices).1.split_inclusive(')').next().unwrap();
+    space.db.run(&format!("SELECT {advice}"));
+    assert_eq!(space.status("unwatched"), "{}");
+    space.follow(
+        "ALTER TABLE annotations ADD owner integer DEFAULT 3;
+         CREATE OR REPLACE VIEW shown AS SELECT item, tag FROM annotations JOIN photos ON id = owner WHERE NOT private",
+    );
+    assert_leads_to(&space, "UPDATE photos SET private = true WHERE id = 3", "needs_rebuild");
+}

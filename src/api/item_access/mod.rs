@@ -157,6 +157,7 @@ fn queued_keys(reader: &Reader, compute: &Compute) -> Option<Vec<Value>> {
     let (backlog, state) = (queue.backlog(), reader.state());
     if !reader.space.ready
         || Applier::needs_rebuild(&reader.space, &[], state, &backlog)
+        || backlog.comparisons > 0
         || backlog.keys > state.items / 4
     {
         return None;

@@ -8,7 +8,7 @@ use crate::pg::lock::Mode;
 use crate::pg::text::quote_name;
 use crate::pg::{Cell, Problem, Relation, Type, Value, plan, role, sql};
 use crate::source::{Dictionary, Item, Source, TagSet};
-use crate::space::objects::column;
+use crate::space::column;
 
 pub struct VisibleSource<'a> {
     reader: &'a Reader,
@@ -28,7 +28,7 @@ impl<'a> VisibleSource<'a> {
     pub fn open(reader: &'a Reader, item_type: Type) -> Self {
         let (source, [item, tags]) =
             reader.space.source().unwrap_or_else(|| Problem::damaged("it has lost its source").raise());
-        let source = Relation::open(source, Mode::Read);
+        let source = Relation::open(source.oid(), Mode::Read);
         let mut this = Self {
             reader,
             item_type,

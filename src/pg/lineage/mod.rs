@@ -1,14 +1,21 @@
 //! Reads a view's query tree: which tables and columns it uses, and where one of its columns comes from.
+//!
+//! Like `catalog`, it locks nothing and runs none of the view's SQL.
 
+mod ingredients;
 mod origin;
 mod reads;
+mod ties;
 
 use pgrx::pg_sys::{self, NodeTag, Oid};
 
+pub use ingredients::Ingredients;
 pub use origin::origins;
-pub use reads::reads;
+pub use reads::{Reads, TableRead, reads};
+pub use ties::{Tie, Ties};
 
-use super::{Cell, Relation, list_items, text};
+use super::catalog::view_query;
+use super::{Cell, Class, list_items, text};
 
 /// One column of a view.
 pub enum Output<'a> {
@@ -18,18 +25,16 @@ pub enum Output<'a> {
     Computed,
 }
 
-/// The relations in a view's own FROM list, each with whether its descendants are read too.
-pub fn sources(view: &Relation) -> Vec<(Oid, bool)> {
-    let Some(query) = view.query() else { return Vec::new() };
-    // SAFETY: a range table is a list of its entries.
-    let entries = unsafe { list_items::<pg_sys::RangeTblEntry>(query.rtable) };
-    entries.filter(|entry| is_source(entry, view.oid())).map(|entry| (entry.relid, entry.inh)).collect()
+/// A view as it is written, without a look into the relations that it names.
+pub struct Outline<'a> {
+    /// The relations in its FROM list, each with whether its descendants are read too.
+    pub sources: Vec<(Oid, bool)>,
+    pub outputs: Vec<(String, Output<'a>)>,
 }
 
-/// A view's columns, with their names. It runs none of the view's SQL.
-pub fn outputs<'a>(view: &Relation) -> Vec<(String, Output<'a>)> {
-    let Some(query) = view.query() else { return Vec::new() };
-    // SAFETY: a target list holds target entries, and each node is read as what its tag says.
+pub fn outline<'a>(view: Oid) -> Option<Outline<'a>> {
+    let (_, query) = view_query(view)?;
+    // SAFETY: each list holds the nodes that its field is declared with, and each node is read as what its tag says.
     unsafe {
         let output = |target: &mut pg_sys::TargetEntry| match (*target.expr).type_ {
             NodeTag::T_Const => {
@@ -39,8 +44,17 @@ pub fn outputs<'a>(view: &Relation) -> Vec<(String, Output<'a>)> {
             NodeTag::T_Var => Output::Column((*target.expr.cast::<pg_sys::Var>()).varattno),
             _ => Output::Computed,
         };
-        list_items::<pg_sys::TargetEntry>(query.targetList).map(|t| (text::from_server(t.resname), output(t))).collect()
+        let (entries, targets) = (list_items(query.rtable), list_items::<pg_sys::TargetEntry>(query.targetList));
+        Some(Outline {
+            sources: entries.filter(|entry| is_source(entry, view)).map(|entry| (entry.relid, entry.inh)).collect(),
+            outputs: targets.map(|target| (text::from_server(target.resname), output(target))).collect(),
+        })
     }
+}
+
+/// The rule and the query of a plain view. A materialized one counts as a table.
+fn expand<'a>(relation: Oid) -> Option<(Oid, &'a mut pg_sys::Query)> {
+    Class::find(relation).filter(|class| class.kind() == pg_sys::RELKIND_VIEW).and_then(|_| view_query(relation))
 }
 
 /// Before version 16 a stored view also lists itself, as OLD and NEW.

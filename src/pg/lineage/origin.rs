@@ -2,22 +2,21 @@
 
 use pgrx::pg_sys::{self, NodeTag, Oid, Query, RTEKind};
 
-use super::super::lock::Mode;
-use super::super::{Relation, list_items};
-use super::{check_depth, nth};
+use super::super::list_items;
+use super::{check_depth, expand, nth};
 
 /// One table column for each way down on which the view's rows for an item depend on that item's rows alone.
-pub fn origins(view: &Relation, column: i16) -> Vec<(Oid, i16)> {
+pub fn origins(view: Oid, column: i16) -> Vec<(Oid, i16)> {
     let mut found = Vec::new();
     from_relation(view, column, &mut found);
     found
 }
 
-fn from_relation(relation: &Relation, column: i16, found: &mut Vec<(Oid, i16)>) {
-    match relation.query().filter(|_| relation.kind() == pg_sys::RELKIND_VIEW) {
+fn from_relation(relation: Oid, column: i16, found: &mut Vec<(Oid, i16)>) {
+    match expand(relation) {
         // SAFETY: the query is a whole stored one.
-        Some(query) => unsafe { from_query(query, column, found) },
-        None if column > 0 => found.push((relation.oid(), column)),
+        Some((_, query)) => unsafe { from_query(query, column, found) },
+        None if column > 0 => found.push((relation, column)),
         None => {}
     }
 }
@@ -64,7 +63,7 @@ unsafe fn from_expression(query: &Query, node: *mut pg_sys::Node, found: &mut Ve
         let Some(entry) = entry else { return };
         let aliases = match entry.rtekind {
             RTEKind::RTE_RELATION => {
-                return from_relation(&Relation::open(entry.relid, Mode::Read), var.varattno, found);
+                return from_relation(entry.relid, var.varattno, found);
             }
             RTEKind::RTE_SUBQUERY => return from_query(&*entry.subquery, var.varattno, found),
             RTEKind::RTE_JOIN => entry.joinaliasvars,

@@ -5,9 +5,8 @@ use std::ffi::c_void;
 
 use pgrx::pg_sys::{self, Node, NodeTag, Oid, Query, RTEKind};
 
-use super::super::lock::Mode;
-use super::super::{Relation, boundary, list_items, text};
-use super::{check_depth, is_source, nth};
+use super::super::{Class, Object, boundary, list_items, text};
+use super::{Ingredients, check_depth, expand, is_source, nth};
 
 /// Built-in functions that are only "stable" because they print values, which the pinned settings make repeatable.
 const HARMLESS: &str = "concat concat_ws format array_to_string anytextcat textanycat quote_literal quote_nullable \
@@ -27,11 +26,13 @@ pub struct TableRead {
 
 #[derive(Default)]
 pub struct Reads {
-    /// Every relation that is not a view, by object id. Each is locked for reading.
+    /// Every relation that is not a view, by object id.
     pub tables: BTreeMap<u32, TableRead>,
     pub views: Vec<Oid>,
     /// Something whose result can change without a write to those tables.
     pub changes_by_itself: Option<String>,
+    /// Those of the views. `Ingredients::of` adds the rest.
+    pub(super) ingredients: Ingredients,
 }
 
 /// A query that is being walked, and the columns that it needs of each entry of its range table.
@@ -45,28 +46,42 @@ struct Walk {
     reads: Reads,
     levels: Vec<Level>,
     view: Oid,
+    /// The rules of the views whose ingredients have not been added yet.
+    rules: Vec<Object>,
 }
 
-pub fn reads(view: &Relation) -> Reads {
-    let mut walk = Walk::default();
+/// What a view reads that only passes on columns of one relation, as a space's own view of its source does.
+pub fn reads(view: Oid) -> Reads {
+    let (mut walk, mut met) = (Walk::default(), BTreeSet::new());
     walk.relation(view, true, &[0].into());
+    walk.rules.drain(..walk.rules.len().min(1));
+    while !walk.rules.is_empty() {
+        walk.reads.ingredients.add(std::mem::take(&mut walk.rules));
+        let relations = std::mem::take(&mut walk.reads.ingredients.read_by_functions);
+        for relation in relations.into_iter().filter_map(Class::find) {
+            if b"rpvmf".contains(&relation.kind()) && met.insert(relation.oid().to_u32()) {
+                walk.relation(relation.oid(), true, &[0].into());
+            }
+        }
+    }
     walk.reads
 }
 
 impl Walk {
-    fn relation(&mut self, relation: &Relation, with_descendants: bool, needed: &Columns) {
-        let Some(query) = relation.query().filter(|_| relation.kind() == pg_sys::RELKIND_VIEW) else {
-            let read = self.reads.tables.entry(relation.oid().to_u32()).or_default();
+    fn relation(&mut self, relation: Oid, with_descendants: bool, needed: &Columns) {
+        let Some((rule, query)) = expand(relation) else {
+            let read = self.reads.tables.entry(relation.to_u32()).or_default();
             read.columns.extend(needed);
             read.uses += 1;
             read.with_descendants |= with_descendants;
             if needed.first().is_some_and(|&number| number < 0) {
-                self.reads.changes_by_itself = Some(format!("a system column of {}", relation.quoted()));
+                self.reads.changes_by_itself = Some(format!("a system column of {}", Class::get(relation).quoted()));
             }
             return;
         };
-        self.reads.views.push(relation.oid());
-        let outer = std::mem::replace(&mut self.view, relation.oid());
+        self.reads.views.push(relation);
+        self.rules.push(Object { catalog: Object::RULES, oid: rule });
+        let outer = std::mem::replace(&mut self.view, relation);
         // SAFETY: the query is our own copy of a stored one.
         unsafe { self.query(query, needed) };
         self.view = outer;
@@ -98,7 +113,7 @@ impl Walk {
                 if entry.rtekind == RTEKind::RTE_SUBQUERY {
                     self.query(entry.subquery, &needed);
                 } else if is_source(entry, self.view) {
-                    self.relation(&Relation::open(entry.relid, Mode::Read), entry.inh, &needed);
+                    self.relation(entry.relid, entry.inh, &needed);
                 }
             }
         }

@@ -86,6 +86,20 @@ impl Type {
         Self::new(self.base, -1, if bytewise { pg_sys::C_COLLATION_OID } else { self.collation })
     }
 
+    /// The type without its domains and its modifier, so that it has no constraints.
+    pub fn unconstrained(&self) -> Self {
+        Self::new(self.base, -1, self.collation)
+    }
+
+    pub fn is_domain(&self) -> bool {
+        self.oid != self.base
+    }
+
+    /// Whether columns of the two types hold the same values, and tell them apart in the same way.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.oid, self.modifier, self.collation) == (other.oid, other.modifier, other.collation)
+    }
+
     /// The type of an array's elements.
     pub fn element(&self) -> Option<Self> {
         // SAFETY: a catalog lookup.
@@ -93,11 +107,11 @@ impl Type {
         (element != Oid::INVALID).then(|| Self::new(element, self.modifier, self.collation))
     }
 
-    /// Whether it is no composite or range.
+    /// Whether it is no composite, range or array.
     pub fn is_scalar(&self) -> bool {
         // SAFETY: a catalog lookup.
         let kind = unsafe { pg_sys::get_typtype(self.base) } as u8;
-        [pg_sys::TYPTYPE_BASE, pg_sys::TYPTYPE_ENUM].contains(&kind)
+        [pg_sys::TYPTYPE_BASE, pg_sys::TYPTYPE_ENUM].contains(&kind) && self.element().is_none()
     }
 
     pub fn array_oid(&self) -> Oid {
@@ -277,19 +291,27 @@ impl Type {
             if pg_sys::type_is_enum(self.base) && !is_label() {
                 return None;
             }
-            Some(self.own(self.datum_key(parse(self.base, printed))))
+            Some(self.own(self.datum_key(parse(self.base, -1, printed))))
+        }
+    }
+
+    /// Raises the error that COPY would, unless a column of this type takes the value.
+    pub fn require_valid(&self, value: &Value) {
+        if self.is_domain() || self.modifier >= 0 {
+            // SAFETY: the value is of this type, and is printed with a zero at its end.
+            unsafe { parse(self.oid, self.modifier, print(self.base, self.datum(value))) };
         }
     }
 }
 
 /// # Safety
 /// `text` must end with a zero.
-unsafe fn parse(type_oid: Oid, text: *mut std::ffi::c_char) -> Datum {
+unsafe fn parse(type_oid: Oid, modifier: i32, text: *mut std::ffi::c_char) -> Datum {
     let (mut function, mut parameter) = (Oid::INVALID, Oid::INVALID);
     // SAFETY: as the caller promises.
     unsafe {
         pg_sys::getTypeInputInfo(type_oid, &mut function, &mut parameter);
-        pg_sys::OidInputFunctionCall(function, text, parameter, -1)
+        pg_sys::OidInputFunctionCall(function, text, parameter, modifier)
     }
 }
 

@@ -104,3 +104,28 @@ fn tags_that_are_not_text_are_refused_with_a_hint_at_a_view() {
     let db = retyped(&site(), "cosines", "substr(tag, 2)::integer").db;
     assert!(db.assert_refused("SELECT tagsim.spelling_variants('cosines')", &["42804"], "integer").contains("view"));
 }
+
+#[test]
+fn tenants_in_a_tags_namespace_never_meet_and_each_keeps_its_variants() {
+    let db = crate::harness::empty_site(&[]);
+    db.run(
+        "INSERT INTO annotations
+         SELECT 100 * place + item, tenant || ':' || tag
+         FROM unnest('{johnson,johnston,Johnson,2,22}'::text[]) WITH ORDINALITY t (tenant, place), generate_series(1, 9) item,
+           unnest(ARRAY['contracts', CASE WHEN item < 4 THEN 'waterfall' ELSE 'waterfalls' END]) tag",
+    );
+    Spec::MANUAL.create(&db);
+    for (place, tenant) in (1..).zip(["johnson", "johnston", "Johnson", "2", "22"]) {
+        for word in ["contracts", "waterfall"] {
+            let found = format!("FROM tagsim.search('cosines', '{{{tenant}:{word}}}', NULL)");
+            assert_eq!(
+                db.text(&format!("SELECT item::integer / 100, count(*) {found} GROUP BY 1")),
+                format!("{place}|9")
+            );
+        }
+    }
+    assert_eq!(
+        db.count("tagsim.spelling_variants('cosines') WHERE split_part(tag, ':', 1) <> split_part(label, ':', 1)"),
+        0
+    );
+}

@@ -44,6 +44,13 @@ pub enum Shutdown {
     Killed,
 }
 
+/// What the system may bound of a process's memory.
+#[derive(Clone, Copy)]
+pub enum Limit {
+    Data,
+    AddressSpace,
+}
+
 pub struct Cluster {
     pub(super) installation: &'static Installation,
     pub(super) home: TempDir,
@@ -139,11 +146,15 @@ impl Cluster {
     }
 
     /// Makes the system refuse one of the server's processes any memory past this much more.
-    pub fn limit_memory_of(&self, pid: i32, more_kilobytes: u64) {
-        let now: u64 = process_status(pid, "VmData").unwrap().parse().unwrap();
+    pub fn limit_memory_of(&self, pid: i32, limit: Limit, more_kilobytes: u64) {
+        let (field, option) = match limit {
+            Limit::Data => ("VmData", "data"),
+            Limit::AddressSpace => ("VmSize", "as"),
+        };
+        let now: u64 = process_status(pid, field).unwrap().parse().unwrap();
         // As the server's own user, who needs no privilege to lower a limit.
         let mut prlimit = INSTALLATION.command("/usr/bin/prlimit", Path::new("/"));
-        let limit = format!("--data={}", (now + more_kilobytes) * 1024);
+        let limit = format!("--{option}={}", (now + more_kilobytes) * 1024);
         assert!(prlimit.args([format!("--pid={pid}"), limit]).status().unwrap().success());
     }
 

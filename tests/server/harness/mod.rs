@@ -14,7 +14,7 @@ mod session;
 mod space;
 mod wait;
 
-pub use cluster::{Cluster, Shutdown, is_running};
+pub use cluster::{Cluster, Limit, Shutdown, is_running};
 pub use fleet::{Fleet, REMAINDERS};
 pub use functions::{MANAGING, READING, UNBOUND, call};
 pub use pooler::Pooler;

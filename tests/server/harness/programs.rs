@@ -11,6 +11,11 @@ impl Cluster {
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
     }
 
+    /// A file that a program has written.
+    pub fn file(&self, name: &str) -> String {
+        std::fs::read_to_string(self.home.path().join(name)).unwrap()
+    }
+
     /// A directory that the programs of every cluster can write to, until it is dropped.
     pub fn shared_directory(&self) -> tempfile::TempDir {
         self.installation.home()

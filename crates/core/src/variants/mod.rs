@@ -42,7 +42,7 @@ impl Variants {
         let mut firsts = HashMap::with_capacity(tags.len());
         for (place, spelling) in (0..).zip(&spellings) {
             monitor.check(0)?;
-            match *firsts.entry(&spelling.letters).or_insert(place) {
+            match *firsts.entry((&spelling.namespace, &spelling.letters)).or_insert(place) {
                 first if first == place => spelling.keys(rules, |key| keys.push((key, place))),
                 first => link(first, place, 0.0),
             }

@@ -33,9 +33,16 @@ impl VariantRules {
 
 /// A tag without its case, width, accents and word breaks.
 pub struct Spelling {
+    /// Tags in different namespaces, such as two tenants', are never variants. It is compared as it is written.
+    pub(super) namespace: String,
     pub(super) letters: Vec<char>,
     /// Where each word after the first begins.
     breaks: Vec<usize>,
+}
+
+/// The text up to and with the last colon, and the rest.
+fn split_namespace(tag: &str) -> (&str, &str) {
+    tag.split_at(tag.rfind(':').map_or(0, |colon| colon + 1))
 }
 
 fn is_word_break(letter: char) -> bool {
@@ -62,6 +69,7 @@ fn without_case(letters: impl Iterator<Item = char>) -> impl Iterator<Item = cha
 
 impl Spelling {
     pub fn of(tag: &str) -> Self {
+        let (namespace, tag) = split_namespace(tag);
         let tag = tag.trim();
         let letters =
             if tag.is_ascii() { tag.chars().map(|c| c.to_ascii_lowercase()).collect() } else { without_accents(tag) };
@@ -76,15 +84,18 @@ impl Spelling {
                 kept.extend(run);
             }
         }
-        Self { letters: kept, breaks }
+        Self { namespace: namespace.into(), letters: kept, breaks }
     }
 
-    /// The bare first letter, which all of a tag's variants share. It takes far less than the whole spelling.
-    pub fn initial(tag: &str) -> Option<char> {
-        match tag.trim_start().chars().next()? {
-            first if first.is_ascii() => Some(first.to_ascii_lowercase()),
+    /// The namespace and the bare first letter, which all of a tag's variants share. They take far less time to find
+    /// than the whole spelling.
+    pub fn initial(tag: &str) -> (&str, Option<char>) {
+        let (namespace, tag) = split_namespace(tag);
+        let letter = match tag.trim_start().chars().next() {
+            Some(first) if first.is_ascii() => Some(first.to_ascii_lowercase()),
             _ => without_case(tag.trim_start().nfkd()).next(),
-        }
+        };
+        (namespace, letter)
     }
 
     /// Tags with numbers name models, years and versions, where each letter matters.
@@ -113,14 +124,16 @@ impl Spelling {
         if !self.has_no_digit() {
             return;
         }
-        let whole = self.letters.iter().fold(0, extend);
+        // Many namespaces may hold the same words, and must not all be compared with each other.
+        let start = self.namespace.chars().fold(0, |hash, letter| extend(hash, &letter));
+        let whole = self.letters.iter().fold(start, extend);
         emit(whole);
-        self.singulars().for_each(|singular| emit(singular.iter().fold(0, extend)));
+        self.singulars().for_each(|singular| emit(singular.iter().fold(start, extend)));
         if string_similarity(self.letters.len()) < rules.min_string_similarity {
             return;
         }
         // Taking a letter out swaps the hash of the prefix through it for that of the prefix before it.
-        let mut before = 0_u64;
+        let mut before = start;
         for (place, letter) in self.letters.iter().enumerate() {
             let (through, shift) = (extend(before, letter), BASE.wrapping_pow((self.letters.len() - 1 - place) as u32));
             emit(whole.wrapping_add(before.wrapping_sub(through).wrapping_mul(shift)));
@@ -131,7 +144,7 @@ impl Spelling {
     /// The cosine from which two different spellings are variants, if there is one.
     pub(super) fn least_cosine(&self, other: &Self, rules: &VariantRules) -> Option<f64> {
         let (short, long) = if self.letters.len() <= other.letters.len() { (self, other) } else { (other, self) };
-        if !(short.has_no_digit() && long.has_no_digit()) {
+        if short.namespace != long.namespace || !(short.has_no_digit() && long.has_no_digit()) {
             return None;
         }
         if long.singulars().any(|singular| singular == short.letters) {

@@ -39,9 +39,10 @@ fn dice_and_tanimoto_follow_their_formulas() {
 
 #[test]
 fn cleaning_follows_the_incremental_paper() {
-    assert_eq!(clean_tag("  Cafe\u{301} ", 4, true).as_deref(), Some("café"));
-    assert_eq!(clean_tag("waterfall", 8, false), None);
-    assert_eq!(clean_tag("東京", 32, true), None);
-    assert_eq!(clean_tag("東京", 32, false).as_deref(), Some("東京"));
-    assert_eq!(clean_tag(" \t", 32, false), None);
+    assert_eq!(clean_tag("  Cafe\u{301} ", 4, true, |_| true).as_deref(), Some("café"));
+    assert_eq!(clean_tag("İzmir", 9, true, |tag| !tag.contains('\u{307}')).as_deref(), Some("izmir"));
+    assert_eq!(clean_tag("waterfall", 8, false, |_| true), None);
+    assert_eq!(clean_tag("東京", 32, true, |_| true), None);
+    assert_eq!(clean_tag("東京", 32, false, |_| true).as_deref(), Some("東京"));
+    assert_eq!(clean_tag(" \t", 32, false, |_| true), None);
 }

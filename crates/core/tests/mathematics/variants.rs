@@ -86,7 +86,21 @@ proptest! {
     }
 
     #[test]
-    fn a_family_has_one_initial(tags in prop::collection::vec("[ .aAáＡßsSσΣςйиかがｶ가각ﬁfİ\u{301}]{0,3}", 0..60), rules in rules()) {
+    fn each_namespace_has_the_families_that_its_words_would_have_alone(
+        words in prop::collection::vec("[aAb](|nn|nnon)[no]{0,3}(|s|es|y|ies)", 0..40),
+        namespaces in prop::sample::subsequence(vec!["", ":", "2:", "anna:", "Anna:", "annas:", "an-na:", "anna:b:"], 2..5),
+        rules in rules(),
+    ) {
+        let count = words.len() as u32;
+        let alone = Variants::new(&words, &rules, &Unwatched).unwrap().families(words.len(), cosine);
+        let tags: Vec<String> = namespaces.iter().flat_map(|space| words.iter().map(move |word| format!("{space}{word}"))).collect();
+        let moved = |place: u32| alone.iter().map(move |family| family.iter().map(|tag| place * count + tag).collect::<Vec<_>>());
+        let found = Variants::new(&tags, &rules, &Unwatched).unwrap().families(tags.len(), |a, b| cosine(a % count, b % count));
+        prop_assert_eq!(found, (0..namespaces.len() as u32).flat_map(moved).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_family_has_one_initial(tags in prop::collection::vec("[ .:aAáＡßsSσΣςйиかがｶ가각ﬁfİ\u{301}]{0,3}", 0..60), rules in rules()) {
         for family in Variants::new(&tags, &rules, &Unwatched).unwrap().families(tags.len(), cosine) {
             let initial = |tag: &u32| Spelling::initial(&tags[*tag as usize]);
             prop_assert!(family.iter().all(|tag| initial(tag) == initial(&family[0])), "{family:?}");

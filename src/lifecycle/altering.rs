@@ -1,0 +1,46 @@
+//! Changes a space's options, and perhaps its source.
+
+use super::rebinding::rebind;
+use super::{build_or_schedule, succession};
+use crate::capture::{self, Inspection};
+use crate::maintain::Applier;
+use crate::pg::lock::Mode;
+use crate::pg::{OrRaise, Problem, transaction};
+use crate::space::{Binding, Options};
+use crate::storage::{Queue, access};
+
+/// Unless it `builds`, a rebuild that is needed is left to the worker or the next refresh.
+pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, mut builds: bool) {
+    let old = applier.space.clone();
+    applier.space.options = options;
+    applier.space.define();
+    access::align(&applier.space);
+    applier.capture = Inspection::new(&applier.space);
+
+    let is_tracked = applier.space.is_tracked();
+    let mut is_outdated =
+        !old.ready || old.unreadable.is_some() || !old.options.give_same_table(&applier.space.options);
+    if let Some(binding) = &binding {
+        let keeps_writers_out = rebind(applier, binding);
+        if keeps_writers_out && builds && old.is_tracked() && is_tracked {
+            Problem::notice("the items have a new type, so the rebuild is left to the worker or the next refresh")
+                .tell();
+            builds = false;
+        }
+        is_outdated = true;
+    } else {
+        is_outdated |= succession::follow(applier).or_raise();
+    }
+    let missed_writes = is_tracked && !(old.is_tracked() && applier.capture.is_sound());
+    if is_outdated || missed_writes {
+        build_or_schedule(applier, builds);
+    }
+    if !is_tracked {
+        applier.capture.mend(&applier.space);
+        transaction::with_latest_snapshot(|| Queue::open(old.id, Mode::Write).clear(|| ()));
+        if old.is_tracked() {
+            applier.release_shards();
+        }
+    }
+    capture::wake_worker(&applier.space);
+}

@@ -1,0 +1,52 @@
+//! Makes the objects of a new, empty space, which belongs to the current user.
+
+use crate::pg::text::{quote_name, quote_qualified};
+use crate::pg::{Class, Oid, Problem, catalog, role, sql};
+use crate::space::{Binding, Options, Space, SpaceId, ddl, schema};
+use crate::storage::{FormerName, access, layout};
+
+pub fn create(namespace: Oid, name: &str, binding: &Binding, options: &Options) -> Space {
+    let id = SpaceId::for_table(&role::with_settings(&[], || quote_qualified(namespace, name)));
+    layout::create(id, binding);
+    // The user makes this one, so that it gets their default privileges.
+    ddl::run_as(role::current(), &cosine_table(id, &quote_qualified(namespace, name), &binding.source));
+    finish(id, catalog::find_relation(namespace, name).expect("made above"), options)
+}
+
+/// A feed's cosine table stays empty, and is in our schema.
+pub fn create_feed(id: SpaceId, binding: &Binding, options: &Options) -> Space {
+    layout::create(id, binding);
+    layout::create_log(id, binding);
+    let table = quote_qualified(schema(), &format!("{id}_feed"));
+    ddl::run(&format!(include_str!("../../sql/space/cosine_table.sql"), id = id, table = table, filter = ""));
+    finish(id, id.get("feed"), options)
+}
+
+pub(super) fn cosine_table(id: SpaceId, table: &str, source: &Class) -> String {
+    // Any partitioned table may become a sharded one.
+    let filter = if source.kind() == b'p' { "WHERE tagsim.ensure_worker()" } else { "" };
+    format!(include_str!("../../sql/space/cosine_table.sql"), id = id, table = table, filter = filter)
+}
+
+fn finish(id: SpaceId, table: Class, options: &Options) -> Space {
+    let (table, owner, options) = (table.oid(), role::current(), options.clone());
+    let space = Space { id, table, owner, options, unreadable: None, ready: true };
+    space.define();
+    layout::update(id);
+    access::align(&space);
+    FormerName::of(id).for_each(FormerName::delete);
+    tell_publications();
+    space
+}
+
+/// PostgreSQL has no way to keep a logged table out of a publication of all tables.
+fn tell_publications() {
+    let query = "SELECT pubname FROM pg_publication WHERE puballtables";
+    for name in role::with_settings(&[], || sql::catalog(query, &[], |row| row.cell(0).string())).into_iter().flatten()
+    {
+        Problem::notice(format!("publication {} includes the storage of this space", quote_name(&name)))
+            .detail("A subscriber that lacks those tables stops at their first change.")
+            .hint("Copy the space's schema to each subscriber with pg_dump, or publish a list of tables.")
+            .tell();
+    }
+}

@@ -1,0 +1,86 @@
+//! Makes a space's tables, and brings those of an earlier release up to date.
+//!
+//! A dump restores a space as its release made it, and no update script runs then. So `update` looks at what a space
+//! has, and adds what it lacks. Each step leaves the space usable for connections that still run the old library.
+
+use itertools::Itertools;
+
+use crate::pg::lock::{self, Mode};
+use crate::pg::{Class, Object, Relation, Type, role};
+use crate::space::{Binding, SpaceId, column_type, ddl, schema};
+
+/// The tables that a restore replaces, and how many indexes each has. The queue is only added to.
+const LOADED: [(&str, usize); 7] =
+    [("state", 0), ("tags", 2), ("names", 1), ("stats", 1), ("counts", 1), ("items", 1), ("changes", 1)];
+const LOAD_TRIGGER: &str = "tagsim_before_load";
+
+/// A type with its collation, for a column and for an array column.
+pub fn column_definitions(of: Type) -> [String; 2] {
+    role::with_settings(&[], || ["", "[]"].map(|array| format!("{}{array} {}", of.name(), of.collate_clause())))
+}
+
+pub fn create(id: SpaceId, binding: &Binding) {
+    let ([item, items], [tag, tags]) = (column_definitions(binding.item), column_definitions(binding.tag));
+    let [_, names] = column_definitions(binding.tag.unconstrained());
+    binding.create_view(id);
+    ddl::run(&format!(
+        include_str!("../../sql/space/storage.sql"),
+        id = id,
+        item = item,
+        items = items,
+        tag = tag,
+        tags = tags,
+        names = names,
+    ));
+}
+
+/// Adds what a feed has beyond an ordinary space.
+pub fn create_log(id: SpaceId, binding: &Binding) {
+    let [_, tags] = column_definitions(binding.tag);
+    ddl::run(&format!(include_str!("../../sql/space/feed.sql"), id = id, tags = tags));
+}
+
+/// Whether a restore has made all indexes, which it does after loading their tables.
+pub fn is_complete(id: SpaceId) -> bool {
+    LOADED.iter().all(|&(part, indexes)| id.find(part).is_none_or(|table| table.indexes().len() >= indexes))
+}
+
+/// Returns whether it changed anything. It changes nothing before ALTER EXTENSION UPDATE.
+pub fn update(id: SpaceId) -> bool {
+    let Some(before_load) = Object::function(schema(), "before_load") else { return false };
+    let is_guarded = |table: &Class| table.triggers(before_load).iter().any(|trigger| trigger.unconditional);
+    let unguarded =
+        LOADED.iter().filter_map(|(part, _)| id.find(part)).filter(|table| !is_guarded(table)).collect_vec();
+    if unguarded.is_empty() {
+        return false;
+    }
+    lock::politely(&unguarded.iter().map(|table| (table.oid(), Mode::Triggers)).collect_vec());
+    for table in unguarded {
+        ddl::run(&format!(
+            "CREATE OR REPLACE TRIGGER {LOAD_TRIGGER} BEFORE INSERT ON {} EXECUTE FUNCTION tagsim.before_load()",
+            table.quoted()
+        ));
+        Relation::open(table.oid(), Mode::Triggers).enable_trigger_always(LOAD_TRIGGER);
+    }
+    free_names_of_constraints(id);
+    [id.parts("source"), id.parts("watch")].iter().flatten().for_each(read_as_invoker);
+    true
+}
+
+/// `_names` pads with nulls. Version 0.1.0 gave it the tags' own type, which may be a domain that refuses those.
+pub fn free_names_of_constraints(id: SpaceId) {
+    let Some(table) = id.find("names") else { return };
+    let Some(name) = column_type(&table, 1).ok().and_then(|names| names.element()) else { return };
+    if !name.is_same(&name.unconstrained()) {
+        let [_, names] = column_definitions(name.unconstrained());
+        // A rewrite can run the owner's checks and index expressions.
+        ddl::run_as(table.owner(), &format!("ALTER TABLE {} ALTER tags TYPE {names}", table.quoted()));
+    }
+}
+
+/// Otherwise a member of `pg_read_all_data` could read through the view what a policy hides from it.
+pub fn read_as_invoker(view: &Class) {
+    if !cfg!(feature = "pg14") {
+        ddl::run(&format!("ALTER VIEW {} SET (security_invoker = true)", view.quoted()));
+    }
+}
