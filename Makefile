@@ -95,6 +95,7 @@ lint: lint-rust lint-scripts
 
 lint-rust: needs-build needs-lint
 	cargo fmt --all --check
+	scripts/check-layers.sh
 	@! grep -rnE 'thread_local!|thread::spawn' src --exclude=local.rs --exclude=allocator.rs || \
 		{ echo 'Use pg::backend_local! and pg::threads::spawn, whose files say why.' >&2; exit 1; }
 	$(CARGO) clippy --locked --workspace --all-targets $(FEATURES) -- -D warnings

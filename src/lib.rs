@@ -12,7 +12,10 @@ mod shards;
 mod source;
 mod space;
 mod storage;
+mod wakeup;
 mod worker;
+
+pg::entry_points!(load: start, worker: worker::main);
 
 /// Runs once in each process that loads the library.
 fn start() {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::compute::Compute;
+use crate::lifecycle::{self, Build};
 use crate::maintain::Applier;
 use crate::pg::lock::{self, Mode};
 use crate::pg::{Call, Cell, Code, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
@@ -10,7 +11,7 @@ use crate::shards::comparable_types;
 use crate::shards::message::{self, Changes, CountPage, Tags};
 use crate::space::{Binding, Options, Space, SpaceId};
 use crate::storage::{ChangeTable, CountTable, Mark, NameTable, Queue, State, StateTable, StatsTable, TagTable};
-use crate::{lifecycle, worker};
+use crate::wakeup::{self, Work};
 
 sql_functions!(open_feed, feed_changes, feed_tags, feed_counts, ensure_worker);
 
@@ -31,7 +32,7 @@ fn open_feed(call: &Call) -> Cell<'static> {
     // Another table may have taken the name since the feed was made.
     let old = id.find("feed").map(|feed| Space::for_managing(feed.oid()));
     let serves = |feed: &&Space| {
-        let is_whole = feed.is_tracked() && id.is_feed();
+        let is_whole = feed.is_tracked() && feed.is_feed;
         is_whole
             && feed.options.max_tags_per_item == options.max_tags_per_item
             && feed.source().is_some_and(|(bound, columns)| bound.oid() == source && columns == binding.columns)
@@ -48,7 +49,7 @@ fn open_feed(call: &Call) -> Cell<'static> {
     lock::briefly(|| {
         old.iter().for_each(lifecycle::drop_space);
         let feed = lifecycle::create_feed(id, &binding, &options);
-        Applier::with(&feed, |applier| lifecycle::build_or_schedule(applier, false));
+        Applier::with(&feed, |applier| lifecycle::build_or_schedule(applier, Build::Later));
         Cell::of(feed.table)
     })
 }
@@ -56,7 +57,7 @@ fn open_feed(call: &Call) -> Cell<'static> {
 /// The feed in the first argument, and its state under the caller's snapshot.
 fn feed(call: &Call) -> (Space, State) {
     let feed = Space::for_managing(call.required(0, "feed"));
-    if !feed.id.is_feed() || !feed.ready {
+    if !feed.is_feed || !feed.ready {
         let message = format!("{} is not a feed, or is still being restored", feed.name());
         Problem::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
             .hint("If a restore has brought no data, run tagsim.rebuild() on the coordinator.")
@@ -76,9 +77,9 @@ fn feed_changes(call: &Call) -> Cell<'static> {
     let after = call.get(1).zip(call.get(2)).map(|(position, token)| Mark { position, token });
     let backlog = Queue::open(feed.id, Mode::Read).backlog();
     let pending = backlog.rows();
-    worker::ensure(pending > 0);
-    let trouble = worker::trouble().filter(|_| pending > 0).map(String::from);
-    let changes = ChangeTable::open(feed.id, TagTable::open(feed.id, Mode::Read).tag_type, Mode::Read);
+    wakeup::ensure_worker(if pending > 0 { Work::Waiting } else { Work::Unknown });
+    let trouble = wakeup::trouble().filter(|_| pending > 0).map(String::from);
+    let changes = ChangeTable::open(&feed, TagTable::open(feed.id, Mode::Read).tag_type, Mode::Read);
     answer(|| Changes {
         head: state.head,
         steps: after.zip(changes).map(|(mark, changes)| changes.after(mark, bytes)).unwrap_or_default(),
@@ -115,6 +116,6 @@ fn feed_counts(call: &Call) -> Cell<'static> {
 }
 
 fn ensure_worker(_: &Call) -> Cell<'static> {
-    worker::ensure(false);
+    wakeup::ensure_worker(Work::Unknown);
     Cell::of(true)
 }

@@ -4,13 +4,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tagsim_core::Strategy;
 
+use crate::capture;
+use crate::lifecycle::{self, Build};
 use crate::maintain::{self, Applier};
 use crate::pg::{
     Call, Cell, Class, Code, Oid, Problem, Relation, Scratch, catalog, sql, sql_functions, text, transaction,
 };
 use crate::progress::Phase;
 use crate::space::{Binding, Options, Space, choice};
-use crate::{capture, lifecycle, shards};
 
 sql_functions!(create_space, rebuild, refresh, verify, alter_space, drop_space, watch);
 
@@ -29,6 +30,10 @@ fn managed(call: &Call, function: &std::ffi::CStr) -> Space {
     Space::for_managing(call.required(0, "space"))
 }
 
+fn when(builds_now: bool) -> Build {
+    if builds_now { Build::Now } else { Build::Later }
+}
+
 fn create_space(call: &Call) -> Cell<'static> {
     transaction::require_writable(c"tagsim.create_space()");
     let options = Options {
@@ -42,7 +47,7 @@ fn create_space(call: &Call) -> Cell<'static> {
     };
     let options =
         options.checked().with(Map::from_iter([("hash_options".into(), json_object(call, 10, "hash_options").into())]));
-    let (builds, if_not_exists) = (call.required(11, "build"), call.required(12, "if_not_exists"));
+    let (build, if_not_exists) = (when(call.required(11, "build")), call.required(12, "if_not_exists"));
 
     let given = call.required_string(0, "name");
     let (namespace, name) = transaction::attempt(|| Relation::place_for(&given)).unwrap_or_else(|problem| {
@@ -63,10 +68,7 @@ fn create_space(call: &Call) -> Cell<'static> {
     let columns = [call.required_string(2, "item_column"), call.required_string(3, "tag_column")];
     let space = lifecycle::create(namespace, &name, &Binding::new(call.required(1, "source"), columns), &options);
     Applier::with(&space, |applier| {
-        let feeds: Vec<_> = applier.capture.shards.iter().map(|shard| shard.address.clone()).collect();
-        let close_feeds = || shards::close_feeds(space.owner, feeds.iter());
-        transaction::undoing(|| lifecycle::build_or_schedule(applier, builds), close_feeds);
-        applier.capture.tell_unwatched(&space);
+        lifecycle::start(applier, build);
     });
     Cell::of(space.table)
 }
@@ -145,13 +147,13 @@ fn alter_space(call: &Call) -> Cell<'static> {
     let mut changes = json_object(call, 1, "options");
     transaction::require_writable(c"tagsim.alter_space()");
     let space = Space::owned(call.required(0, "space"));
-    let builds = take(&mut changes, "build", "Use true or false.").unwrap_or(true);
+    let build = when(take(&mut changes, "build", "Use true or false.").unwrap_or(true));
     let source = new_source(&space, &mut changes);
     // A batch under the old options is of no more use.
     transaction::claim_priority();
     Applier::with(&space, |applier| {
         let binding = source.map(|(source, columns)| Binding::new(source, columns));
-        lifecycle::alter(applier, applier.space.options.with(changes), binding, builds);
+        lifecycle::alter(applier, applier.space.options.with(changes), binding, build);
     });
     Cell::VOID
 }

@@ -55,7 +55,7 @@ impl Reader {
     pub fn open(call: &Call) -> Self {
         let space = Space::for_reading(call.required(0, "space"));
         if space.options.maintenance == Maintenance::Worker {
-            crate::worker::ensure(false);
+            crate::wakeup::ensure_worker(crate::wakeup::Work::Unknown);
         }
         let tags = TagTable::open(space.id, Mode::Read);
         Self { space, tags, state: OnceCell::new(), stats: OnceCell::new(), counts: OnceCell::new() }

@@ -9,20 +9,22 @@ use itertools::Itertools;
 
 use crate::capture::Inspection;
 use crate::lifecycle::succession;
-use crate::maintain::Applier;
+use crate::maintain::{Pending, upstream};
 use crate::pg::{Call, Cell, Class, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
+use crate::progress;
 use crate::space::{Maintenance, Space, SpaceId};
-use crate::storage::{Backlog, Queue, State, StateTable};
-use crate::{progress, worker};
+use crate::storage::{Queue, StateTable};
+use crate::wakeup::{self, Work};
 
 sql_functions!(space_rows, progress_rows);
 
 #[derive(Default)]
 struct Status {
     /// `None` while a command such as VACUUM FULL has them locked.
-    stored: Option<(State, Backlog)>,
+    stored: Option<Pending>,
     unwatched: Vec<Oid>,
     needs_rebuild: bool,
+    is_remote: bool,
     error: Option<String>,
 }
 
@@ -32,8 +34,8 @@ impl Status {
         let status = transaction::attempt(|| Self::read(space))
             .unwrap_or_else(|problem| Self { error: Some(problem.to_string()), ..Self::default() });
         if space.options.maintenance == Maintenance::Worker {
-            let is_sharded = status.stored.as_ref().is_some_and(|(state, _)| !state.shards.is_empty());
-            worker::ensure(status.name(space) != "current" || is_sharded);
+            let has_work = status.name(space) != "current" || status.is_remote;
+            wakeup::ensure_worker(if has_work { Work::Waiting } else { Work::Unknown });
         }
         status
     }
@@ -42,20 +44,22 @@ impl Status {
         let (capture, taken_name) = (Inspection::new(space), succession::taken_name(space));
         let mut status = Self {
             stored: None,
+            is_remote: upstream::of(&capture).is_remote(),
             unwatched: capture.unwatched(),
             needs_rebuild: !(space.ready || space.id.is_mirror()) || !capture.is_sound() || taken_name.is_some(),
             error: space.unreadable.as_ref().map(Problem::to_string).or(taken_name.and_then(|name| name.failure)),
         };
         if let Some((state, queue)) = StateTable::glance(space.id).zip(Queue::glance(space.id)) {
-            let (state, mut backlog) = (state.read().or_raise(), queue.backlog());
-            status.needs_rebuild |= Applier::needs_rebuild(space, &capture.shards, &state, &backlog);
+            let mut pending = Pending { state: state.read().or_raise(), backlog: queue.backlog() };
+            status.needs_rebuild |= pending.needs_rebuild(space, upstream::of(&capture));
+            let Pending { state, backlog } = &mut pending;
             backlog.keys += state.shards.iter().map(|shard| shard.pending).sum::<u64>();
             let unchecked_since = state.last_rebuild.filter(|_| backlog.comparisons > 0);
             let oldest = state.shards.iter().filter_map(|shard| shard.oldest).chain(unchecked_since);
             backlog.oldest = oldest.chain(backlog.oldest).min();
             let errors = state.failure.iter().map(|failure| &failure.message).chain(state.shard_troubles()).join("\n");
             status.error = status.error.or(Some(errors).filter(|errors| !errors.is_empty()));
-            status.stored = Some((state, backlog));
+            status.stored = Some(pending);
         }
         status.error = status.error.or(capture.refusal.as_ref().map(Problem::to_string));
         status
@@ -67,7 +71,7 @@ impl Status {
             _ if !space.is_tracked() => "untracked",
             Self { needs_rebuild: true, .. } => "needs_rebuild",
             Self { stored: None, .. } => "locked",
-            Self { stored: Some((_, backlog)), .. } if backlog.rows() > 0 => "pending",
+            Self { stored: Some(pending), .. } if pending.backlog.rows() > 0 => "pending",
             _ => "current",
         }
     }
@@ -76,11 +80,11 @@ impl Status {
         let lacks_worker = space.options.maintenance == Maintenance::Worker && self.name(space) != "current";
         // An error can quote the source's rows.
         let error = self.error.as_deref().filter(|_| role::may_monitor(space.owner));
-        error.or(worker::trouble().filter(|_| lacks_worker))
+        error.or(wakeup::trouble().filter(|_| lacks_worker))
     }
 
     fn stored_column(&self, column: &str) -> Cell<'static> {
-        let Some((state, backlog)) = &self.stored else { return Cell::NULL };
+        let Some(Pending { state, backlog }) = &self.stored else { return Cell::NULL };
         let count = |count: u64| Cell::of(count as i64);
         let time = |time: Option<i64>| time.map_or(Cell::NULL, Cell::timestamp);
         match column {
@@ -122,7 +126,9 @@ fn space_rows(call: &Call) -> Cell<'static> {
                 "state" => Cell::text(status.name(&space)),
                 "unwatched" => Cell::of(status.unwatched.clone()),
                 "last_error" => status.last_error(&space).map_or(Cell::NULL, Cell::text),
-                "worker_pid" => Cell::of(worker::pid().filter(|_| space.options.maintenance == Maintenance::Worker)),
+                "worker_pid" => {
+                    Cell::of(wakeup::worker_pid().filter(|_| space.options.maintenance == Maintenance::Worker))
+                }
                 "total_bytes" => {
                     let tables = id.parts("").into_iter().filter(|part| part.kind() == b'r');
                     Cell::of(tables.map(|table| table.total_bytes()).sum::<u64>() as i64)

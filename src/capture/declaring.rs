@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Inspection;
+use super::{Inspection, Origin};
 use crate::pg::lineage::{Tie, Ties};
 use crate::pg::text::{quote_literal, quote_name};
 use crate::pg::{Cell, Class, Code, Column, Oid, OrRaise, Problem, Type, role, sql};
@@ -54,7 +54,7 @@ impl Judge {
 impl Inspection {
     /// Records that a write to this base table affects only the item in this column.
     pub fn declare(&mut self, space: &Space, table: &Class, column_name: &str) {
-        if !self.shards.is_empty() {
+        if let Origin::Shards(_) = self.origin {
             Problem::unsupported(format!("space {} is sharded, and has no base tables here", space.name()))
                 .hint("Call tagsim.watch() on each shard, for its feed.")
                 .raise();

@@ -43,12 +43,19 @@ pub struct FaultyTrigger {
     pub exists: bool,
 }
 
+/// Where a source's writes are captured. It is decided here and nowhere else.
+pub enum Origin {
+    /// By our triggers, if the space is tracked.
+    Local,
+    /// By a feed for each of the source's foreign partitions.
+    Shards(Vec<Shard>),
+}
+
 pub struct Inspection {
     pub(super) id: SpaceId,
     /// All tables and views behind the source.
     pub relations: Vec<Oid>,
-    /// The source's foreign partitions, which capture their own writes.
-    pub shards: Vec<Shard>,
+    pub origin: Origin,
     pub(super) needed: Vec<Needed>,
     /// The numbers of stored watches that are not needed.
     pub(super) spare: Vec<usize>,
@@ -73,7 +80,7 @@ impl Inspection {
         let mut this = Self {
             id,
             relations: reads.views,
-            shards: vec![],
+            origin: Origin::Local,
             needed: vec![],
             spare: vec![],
             faulty: vec![],
@@ -93,7 +100,10 @@ impl Inspection {
                 continue;
             }
             if is_sharded(space, &table, &family) {
-                this.shards = Shard::all(space).map_err(|problem| this.refusal = Some(problem)).unwrap_or_default();
+                match Shard::all(space) {
+                    Ok(shards) => this.origin = Origin::Shards(shards),
+                    Err(problem) => this.refusal = Some(problem),
+                }
             } else if let Some(problem) = family.iter().find_map(&refusal) {
                 this.refusal = Some(problem);
             } else {
@@ -195,7 +205,7 @@ fn is_sharded(space: &Space, table: &Class, family: &[Class]) -> bool {
         && family.iter().any(|member| member.kind() == b'f')
         && space.source().is_some_and(|(source, _)| source.oid() == table.oid())
         // A feed logs only what it counts itself.
-        && !space.id.is_feed()
+        && !space.is_feed
 }
 
 fn needed_watch(table: &Class, read: TableRead, origins: &[(Oid, i16)], declared: Option<i16>) -> Watch {

@@ -7,7 +7,7 @@ mod trackable;
 mod trigger;
 mod watch;
 
-pub use inspection::Inspection;
+pub use inspection::{Inspection, Origin};
 pub use install::{drop_triggers, triggers_of};
 
 use crate::pg::lock::Mode;
@@ -34,6 +34,6 @@ pub fn schedule_rebuild(space: &Space) {
 
 pub fn wake_worker(space: &Space) {
     if space.options.maintenance == Maintenance::Worker {
-        crate::worker::wake_at_commit();
+        crate::wakeup::wake_at_commit();
     }
 }

@@ -151,7 +151,7 @@ impl Channel {
             restoring::announce(self.id, restorer);
         }
         if self.wakes_worker {
-            crate::worker::wake_at_commit();
+            crate::wakeup::wake_at_commit();
         }
     }
 }

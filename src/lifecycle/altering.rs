@@ -1,7 +1,7 @@
 //! Changes a space's options, and perhaps its source.
 
 use super::rebinding::rebind;
-use super::{build_or_schedule, succession};
+use super::{Build, build_or_schedule, succession};
 use crate::capture::{self, Inspection};
 use crate::maintain::Applier;
 use crate::pg::lock::Mode;
@@ -9,8 +9,7 @@ use crate::pg::{OrRaise, Problem, transaction};
 use crate::space::{Binding, Options};
 use crate::storage::{Queue, access};
 
-/// Unless it `builds`, a rebuild that is needed is left to the worker or the next refresh.
-pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, mut builds: bool) {
+pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, mut build: Build) {
     let old = applier.space.clone();
     applier.space.options = options;
     applier.space.define();
@@ -22,10 +21,10 @@ pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, 
         !old.ready || old.unreadable.is_some() || !old.options.give_same_table(&applier.space.options);
     if let Some(binding) = &binding {
         let keeps_writers_out = rebind(applier, binding);
-        if keeps_writers_out && builds && old.is_tracked() && is_tracked {
+        if keeps_writers_out && build == Build::Now && old.is_tracked() && is_tracked {
             Problem::notice("the items have a new type, so the rebuild is left to the worker or the next refresh")
                 .tell();
-            builds = false;
+            build = Build::Later;
         }
         is_outdated = true;
     } else {
@@ -33,13 +32,13 @@ pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, 
     }
     let missed_writes = is_tracked && !(old.is_tracked() && applier.capture.is_sound());
     if is_outdated || missed_writes {
-        build_or_schedule(applier, builds);
+        build_or_schedule(applier, build);
     }
     if !is_tracked {
         applier.capture.mend(&applier.space);
         transaction::with_latest_snapshot(|| Queue::open(old.id, Mode::Write).clear(|| ()));
         if old.is_tracked() {
-            applier.release_shards();
+            applier.release_feeds();
         }
     }
     capture::wake_worker(&applier.space);

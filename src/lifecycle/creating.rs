@@ -2,7 +2,7 @@
 
 use crate::pg::text::{quote_name, quote_qualified};
 use crate::pg::{Class, Oid, Problem, catalog, role, sql};
-use crate::space::{Binding, Options, Space, SpaceId, ddl, schema};
+use crate::space::{self, Binding, Options, Space, SpaceId, ddl, schema};
 use crate::storage::{FormerName, access, layout};
 
 pub fn create(namespace: Oid, name: &str, binding: &Binding, options: &Options) -> Space {
@@ -29,9 +29,9 @@ pub(super) fn cosine_table(id: SpaceId, table: &str, source: &Class) -> String {
 }
 
 fn finish(id: SpaceId, table: Class, options: &Options) -> Space {
-    let (table, owner, options) = (table.oid(), role::current(), options.clone());
-    let space = Space { id, table, owner, options, unreadable: None, ready: true };
-    space.define();
+    space::define(id, &table, options);
+    // A feed's table is still the superuser's.
+    let space = Space { owner: role::current(), ..Space::by_id(id).expect("defined above") };
     layout::update(id);
     access::align(&space);
     FormerName::of(id).for_each(FormerName::delete);

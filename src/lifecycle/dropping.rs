@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::capture::{drop_triggers, triggers_of};
 use crate::pg::lock::{self, Mode};
 use crate::pg::{Class, Oid, role, transaction};
+use crate::shards::Caller;
 use crate::space::{Space, SpaceId, ddl};
 use crate::storage::{FormerName, StateTable};
 use crate::{maintain, shards};
@@ -42,6 +43,8 @@ fn remove(id: SpaceId, table: Option<Oid>) {
     FormerName::of(id).for_each(FormerName::delete);
     maintain::forget(id);
     if let Some(owner) = owner {
-        role::run_as(owner, || shards::close_feeds(owner, state.shards.iter().map(|standing| &standing.address)));
+        role::run_as(owner, || {
+            shards::close_feeds(owner, Caller::User, state.shards.iter().map(|standing| &standing.address))
+        });
     }
 }

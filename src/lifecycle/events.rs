@@ -9,13 +9,13 @@ use super::dropping::drop_remains;
 use super::reach::{all_spaces, spaces_on, spaces_using};
 use super::{keep_up, succession};
 use crate::capture::{self, Inspection, wake_worker};
-use crate::maintain::Applier;
+use crate::maintain::{Applier, upstream};
 use crate::pg::catalog::TriggerInfo;
 use crate::pg::ddl::{self, Command, DdlEvent, Dropped, Intent, Verb};
 use crate::pg::{Call, Cell, Class, Object, Oid, lock, process, role, sql_functions, transaction};
 use crate::space::{self, Space, SpaceId, restoring};
 use crate::storage::{Queue, StateTable, access, layout};
-use crate::worker;
+use crate::wakeup;
 
 sql_functions!(follow_ddl);
 
@@ -138,14 +138,14 @@ fn after_change(id: SpaceId, altered: &[Oid], restorer: Option<Oid>) {
         return;
     }
     if quietly(|| layout::update(id)).is_none() {
-        worker::wake_at_commit();
+        wakeup::wake_at_commit();
     }
     if space.is_tracked() && quietly(|| space.as_owner(|| mend_capture(&space, altered))).unwrap_or(true) {
         schedule_rebuild(&space);
     }
     // The trigger drops writes while the queue is not as we made it.
     if space.is_tracked() && !Queue::takes_rows(id) {
-        quietly(|| Applier::with(&space, |_| StateTable::demand_rebuild(id)));
+        quietly(|| Applier::with(&space, |_| StateTable::change(id, |state| state.must_rebuild = true)));
     }
     // The last step of a restore comes through here, and may bring a backlog.
     wake_worker(&space);
@@ -155,8 +155,8 @@ fn after_change(id: SpaceId, altered: &[Oid], restorer: Option<Oid>) {
 fn mend_capture(space: &Space, altered: &[Oid]) -> bool {
     let mut capture = Inspection::new(space);
     // The worker finds changes among the shards by itself, but only once it knows of any.
-    let has_first_shard =
-        !capture.shards.is_empty() && StateTable::latest(space.id).is_ok_and(|state| state.shards.is_empty());
+    let was_local = || StateTable::latest(space.id).is_ok_and(|state| state.shards.is_empty());
+    let has_first_shard = upstream::of(&capture).is_remote() && was_local();
     // A trigger that someone has just disabled stays so, until the rebuild.
     capture.has_disabled_trigger()
         || capture.mend(space)
@@ -197,7 +197,7 @@ fn after_our_update() {
         drop(transaction::attempt(|| keep_up(&space)));
         after_change(space.id, &[], None);
     }
-    worker::wake_at_commit();
+    wakeup::wake_at_commit();
 }
 
 /// What a drop has taken from one space.
@@ -217,11 +217,11 @@ fn after_drop(dropped: &[Dropped], restorer: Option<Oid>) {
         // Dropping only a definition takes nothing else along, since `pg_restore --clean` goes on to name each part.
         if loss.definition.is_some_and(|was_named| loss.objects > 1 || !was_named) {
             drop_remains(id);
-        } else if let Some(mut space) = Space::by_id(id).filter(|space| space.ready && space.is_tracked()) {
+        } else if let Some(space) = Space::by_id(id).filter(|space| space.ready && space.is_tracked()) {
             schedule_rebuild(&space);
             // `pg_restore --clean` is taking the space apart. A watch that the worker put back would stop it.
             if loss.named_watch {
-                space.mark_ready(false);
+                space.mark_unready();
             }
         }
     }

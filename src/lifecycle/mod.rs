@@ -13,7 +13,7 @@ mod tracking;
 pub use altering::alter;
 pub use creating::{create, create_feed};
 pub use dropping::drop_space;
-pub use tracking::{adopt, build_or_schedule, rebuild, refresh};
+pub use tracking::{Build, adopt, build_or_schedule, rebuild, refresh, start};
 
 use crate::space::Space;
 use crate::storage::{access, layout};

@@ -47,7 +47,7 @@ fn require_same_tags(space: &Space, binding: &Binding) {
 fn retype_items(space: &Space, binding: &Binding) {
     let (id, [item, items]) = (space.id, layout::column_definitions(binding.item));
     lock::politely(&["queue", "items"].map(|part| (id.get(part).oid(), Mode::Exclusive)));
-    StateTable::demand_rebuild(id);
+    StateTable::change(id, |state| state.must_rebuild = true);
     // As the owner, because a rewrite runs whatever the owner has hung on the tables.
     ddl::run_as(
         space.owner,

@@ -10,33 +10,46 @@ use tagsim_core::Strategy;
 use super::{keep_up, succession};
 use crate::capture::{schedule_rebuild, wake_worker};
 use crate::compute::Compute;
+use crate::maintain::upstream::Recount;
 use crate::maintain::{Applier, Refreshed};
 use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, Problem, transaction};
 use crate::progress::Phase;
-use crate::shards::Preparation;
 use crate::space::ddl;
 use crate::storage::Queue;
 
 /// A source that was read in this time is compared at once, although writers are waiting.
 const MOMENT: Duration = Duration::from_millis(30);
 
-/// Builds now, or else leaves that to the worker or the next refresh.
-pub fn build_or_schedule(applier: &mut Applier, builds: bool) {
-    applier.capture.require_trackable();
-    // All shards are tried first, so that none starts to count in vain.
-    applier.prepare_shards(Preparation::Open);
-    if builds {
-        return build(applier, Preparation::Refresh);
+#[derive(Clone, Copy, PartialEq)]
+pub enum Build {
+    Now,
+    /// By the worker or the next refresh.
+    Later,
+}
+
+/// Gets a new space going.
+pub fn start(applier: &mut Applier, when: Build) {
+    if let Err(problem) = transaction::subtransaction(|| build_or_schedule(applier, when)) {
+        applier.upstream().close(applier);
+        problem.raise();
     }
+    applier.capture.tell_unwatched(&applier.space);
+}
+
+pub fn build_or_schedule(applier: &mut Applier, when: Build) {
+    applier.capture.require_trackable();
+    if when == Build::Now {
+        return build(applier, Recount::Backlog);
+    }
+    applier.upstream().open(applier);
     applier.capture.mend(&applier.space);
     schedule_rebuild(&applier.space);
 }
 
 pub fn rebuild(applier: &mut Applier) {
     make_ready(applier);
-    applier.prepare_shards(Preparation::Open);
-    build(applier, Preparation::Rebuild);
+    build(applier, Recount::Everything);
 }
 
 pub fn refresh(applier: &mut Applier, strategy: Strategy, compute: &Compute) -> Refreshed {
@@ -45,10 +58,7 @@ pub fn refresh(applier: &mut Applier, strategy: Strategy, compute: &Compute) -> 
     if !was_sound {
         Queue::open(applier.space.id, Mode::Write).push(None);
     }
-    let report = then_track(applier, compute, |applier| match applier.follows_shards() {
-        true => applier.refresh_from_shards(strategy, compute),
-        false => applier.refresh(strategy, true, compute),
-    });
+    let report = then_track(applier, compute, |applier| applier.upstream().refresh(applier, strategy, compute));
     if !was_sound {
         Problem::notice(format!("mended the triggers of {}", applier.space.name())).tell();
     }
@@ -58,7 +68,7 @@ pub fn refresh(applier: &mut Applier, strategy: Strategy, compute: &Compute) -> 
 /// Takes up a space that a restore has left unready, with or without data.
 pub fn adopt(applier: &mut Applier) {
     if !applier.space.ready {
-        applier.space.mark_ready(true);
+        applier.space.mark_ready();
         schedule_rebuild(&applier.space);
     }
 }
@@ -69,11 +79,10 @@ fn make_ready(applier: &mut Applier) {
     applier.capture.require_trackable();
 }
 
-fn build(applier: &mut Applier, preparation: Preparation) {
+fn build(applier: &mut Applier, recount: Recount) {
     let compute = applier.compute();
     let notice = then_track(applier, &compute, |applier| {
-        applier.prepare_shards(preparation);
-        let notice = applier.build(&compute).into_notice(&applier.space.name(), &compute);
+        let notice = applier.build(recount, &compute).into_notice(&applier.space.name(), &compute);
         // Without statistics the planner takes a tag's list for thousands of rows.
         ddl::run_as(applier.space.owner, &format!("ANALYZE (SKIP_LOCKED) tagsim.{}_tags (tag)", applier.space.id));
         notice
@@ -94,7 +103,10 @@ fn then_track<T>(applier: &mut Applier, compute: &Compute, work: impl FnOnce(&Ap
     keep_up(&applier.space);
     if let Some(commits_before) = commits_before {
         applier.capture.mend(&applier.space);
-        if transaction::commits_so_far() != commits_before && applier.space.is_tracked() && !applier.follows_shards() {
+        if transaction::commits_so_far() != commits_before
+            && applier.space.is_tracked()
+            && !applier.upstream().is_remote()
+        {
             Queue::open(applier.space.id, Mode::Write).request_comparison();
             if compute.time_in(Phase::Reading) < MOMENT {
                 applier.compare_now(compute);

@@ -33,7 +33,7 @@ impl Batch {
     pub fn is_full(&self, update: &Update) -> bool {
         let pairs =
             self.pairs.min(update.loaded.dictionary.ids().pow(2)) + self.before.tags().len() + self.after.tags().len();
-        !update.fits(pairs) || (update.storage.changes.is_some() && pairs > MOST_PAIRS_IN_A_STEP)
+        !update.fits(pairs) || (update.space.is_feed && pairs > MOST_PAIRS_IN_A_STEP)
     }
 
     pub fn apply(self, update: &mut Update) {

@@ -4,13 +4,13 @@ use tagsim_core::TagId;
 
 use super::Applier;
 use super::cache::{self, Loaded};
-use super::counter::{Counted, count_items};
+use super::upstream::Recount;
 use crate::compute::{Compute, megabytes};
 use crate::pg::lock::Mode;
 use crate::pg::{Problem, process, transaction};
 use crate::progress::Phase;
 use crate::shards;
-use crate::source::{Dictionary, Source};
+use crate::source::{Counted, Dictionary};
 use crate::storage::{ChangeTable, State, Storage};
 
 /// What a build made.
@@ -22,23 +22,20 @@ pub struct Built {
 
 impl Applier {
     /// Builds from all that has committed by now.
-    pub fn build(&self, compute: &Compute) -> Built {
-        transaction::with_latest_snapshot(|| self.build_into(&Storage::open(self.space.id, Mode::Write), compute))
+    pub fn build(&self, recount: Recount, compute: &Compute) -> Built {
+        transaction::with_latest_snapshot(|| {
+            self.build_into(&Storage::open(&self.space, Mode::Write), recount, compute)
+        })
     }
 
-    pub(super) fn build_into(&self, storage: &Storage, compute: &Compute) -> Built {
+    pub(super) fn build_into(&self, storage: &Storage, recount: Recount, compute: &Compute) -> Built {
         let (started, options) = (transaction::now(), &self.space.options);
         cache::forget(self.space.id);
         cache::make_room(compute);
 
         let mut dictionary = Dictionary::new(storage.tags.tag_type);
-        let (Counted { counts, items, skipped_items }, shards) = if self.capture.shards.is_empty() {
-            (self.count_source(storage, &mut dictionary, compute), Vec::new())
-        } else {
-            compute.enter(Phase::Counting, 1024 * self.capture.shards.len() as u64);
-            storage.items.clear(|| compute.step(1));
-            shards::read_counts(&self.space, &self.capture.shards, None, &mut dictionary, compute)
-        };
+        let (Counted { counts, items, skipped_items }, shards) =
+            self.upstream().count_all(self, recount, storage, &mut dictionary, compute);
         let tag_ids = dictionary.ids() as TagId;
         storage.counts.replace(&counts.rows, compute);
 
@@ -82,26 +79,8 @@ impl Applier {
         let old = storage.state.read().unwrap_or_default();
         storage.state.write(&state);
         let left = old.shards.iter().filter(|old| state.shards.iter().all(|new| new.address != old.address));
-        shards::close_feeds(self.space.owner, left.map(|standing| &standing.address));
+        shards::close_feeds(self.space.owner, self.caller, left.map(|standing| &standing.address));
         Built { state, loaded: Loaded { dictionary, model, cost: compute.time_in(Phase::Counting) }, entries }
-    }
-
-    /// Fills the item store on the way.
-    fn count_source(&self, storage: &Storage, dictionary: &mut Dictionary, compute: &Compute) -> Counted {
-        compute.enter(Phase::Reading, self.capture.estimated_rows());
-        let source = Source::read(&self.space, None, dictionary, compute);
-
-        compute.enter(Phase::Counting, source.groups());
-        let ids = dictionary.renumber(&source.frequencies);
-        storage.items.clear(|| compute.step(1));
-        count_items(ids.len(), compute, |count| {
-            let (mut items, mut writer) = (source.items(), storage.items.writer());
-            while let Some((key, tags)) = items.lend(|tag| ids[tag as usize]) {
-                count(tags);
-                writer.push(key, tags);
-            }
-            writer.finish();
-        })
     }
 }
 

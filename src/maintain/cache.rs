@@ -28,7 +28,8 @@ backend_local! {
     static CACHE: BTreeMap<SpaceId, (u64, Loaded)> = BTreeMap::new();
 }
 
-/// The model of this state, from the cache or from storage. A batch that fails so leaves nothing behind in the cache.
+/// The model of this state, from the cache or from storage. It leaves the cache until `keep` puts it back, so that a
+/// batch which fails halfway cannot leave a half-changed model there.
 pub fn take(id: SpaceId, state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
     let fits = |(token, loaded): &(u64, Loaded)| {
         *token == state.token && loaded.dictionary.tag_type.is_same(&storage.tags.tag_type)
@@ -78,7 +79,7 @@ pub fn reload_time() -> Duration {
 
 /// The space as the caller's snapshot sees it, for a reader. It neither uses nor fills the cache.
 pub fn read_model(space: &Space, compute: &Compute) -> Loaded {
-    let storage = Storage::open(space.id, Mode::Read);
+    let storage = Storage::open(space, Mode::Read);
     let state = storage.state.read().or_raise();
     load(&state, state.built_with.as_ref().unwrap_or(&space.options), &storage, compute)
 }

@@ -29,7 +29,7 @@ pub(super) fn side_by_side(
 impl Applier {
     pub fn compare_now(&self, compute: &Compute) {
         transaction::with_latest_snapshot(|| {
-            let storage = Storage::open(self.space.id, Mode::Write);
+            let storage = Storage::open(&self.space, Mode::Write);
             self.queue_differences(&storage, &storage.state.read().or_raise(), compute);
         });
     }

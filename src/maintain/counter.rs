@@ -6,18 +6,13 @@ use crossbeam_utils::CachePadded;
 use tagsim_core::{Counts, Incidence, Row, TagId};
 
 use crate::compute::Compute;
+use crate::source::Counted;
 
 /// Fewer items are passed on so fast that nothing is gained by counting beside that.
 const LEAST_ITEMS: usize = 1 << 15;
 /// Each batch rewrites the rows that it touches, so it brings this many pairs for each entry that they may hold.
 const PAIRS_PER_ENTRY: usize = 3;
 const MOST_TAGS: usize = 32 << 20;
-
-pub struct Counted {
-    pub counts: Counts,
-    pub items: u64,
-    pub skipped_items: u64,
-}
 
 /// Counts the items that `produce` passes on, while it goes on to the next.
 pub fn count_items(tag_ids: usize, compute: &Compute, produce: impl FnOnce(&mut dyn FnMut(&[TagId]))) -> Counted {

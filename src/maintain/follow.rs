@@ -1,157 +1,95 @@
-//! Keeps a sharded space current: takes the feeds' steps, or reads all counts again when steps cannot do.
+//! Takes the shards' replies into a sharded space.
+//!
+//! The state has a **standing** for each shard. Its mark says how much of that shard's log the stored counts hold.
+//!
+//! 1. Shards that are new get a standing without a mark.
+//! 2. Each reply to the stored mark brings the steps that follow it, and moves the mark. Any other reply is stale.
+//! 3. A shard without a mark, or one that has left, cannot be followed by steps. All counts are then read again, if every
+//!    shard can be read.
+//! 4. Otherwise the steps go into the counts and the lists, in the transaction that stores the new marks. So each step
+//!    counts exactly once.
 
 use tagsim_core::{ChangeSum, Strategy, TagId};
 
 use super::update::Update;
+use super::upstream::{Rebuilds, Turn};
 use super::{Applier, Refreshed};
-use crate::capture::wake_worker;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Code, OrRaise, Problem, Value, transaction};
+use crate::pg::{OrRaise, Value, transaction};
 use crate::progress::Phase;
-use crate::shards::{self, Answer, Preparation, Shard, Standing};
-use crate::storage::{Failure, State, StateTable, Step, Storage};
+use crate::shards::{Reply, Shard};
+use crate::storage::{Failure, Standing, State, Step, Storage};
 
-impl Applier {
-    /// Whether the counts come from shards, or last did.
-    pub fn follows_shards(&self) -> bool {
-        !self.capture.shards.is_empty() || !self.standings().is_empty()
-    }
+/// The most memory that a byte of a step takes while it is added to the others.
+const BYTES_PER_PACKED_BYTE: usize = 32;
 
-    fn standings(&self) -> Vec<Standing> {
-        StateTable::latest(self.space.id).map(|state| state.shards).unwrap_or_default()
-    }
+/// Runs under the snapshot that read `turn.pending`, and returns the new state.
+pub(super) fn follow(
+    applier: &Applier,
+    shards: &[Shard],
+    Turn { mut pending, replies, rebuilds }: Turn,
+    strategy: Strategy,
+    report: &mut Refreshed,
+    compute: &Compute,
+) -> State {
+    let (space, old) = (&applier.space, pending.state.clone());
+    let storage = Storage::open(space, Mode::Write);
+    pending.state.failure = None;
+    enlist(shards, &mut pending.state.shards);
+    let steps: Vec<_> = replies.into_iter().flat_map(|reply| note(reply, applier, &mut pending.state)).collect();
 
-    /// Has all shards prepare their feeds, and notes that they have one.
-    pub fn prepare_shards(&self, preparation: Preparation) {
-        if !self.capture.shards.is_empty() {
-            shards::prepare(&self.space, &self.capture.shards, preparation);
-            self.change_standings(|standings| {
-                self.enlist(standings);
-                standings.iter_mut().for_each(|standing| standing.was_opened = true);
-            });
-            // No write on a shard would start it.
-            wake_worker(&self.space);
+    let (needs_rebuild, mut state) = (pending.needs_rebuild(space, applier.upstream()), pending.state);
+    let is_readable = |shard: &Shard| shard.standing(&state.shards).is_some_and(|standing| standing.is_readable);
+    if needs_rebuild && rebuilds == Rebuilds::Allowed && shards.iter().all(is_readable) {
+        // A shard that fails only now must not hold back the steps of the others.
+        match transaction::attempt(|| rebuild(applier, compute)) {
+            Ok((rebuilt, state)) => {
+                *report = rebuilt;
+                return state;
+            }
+            Err(problem) => state.rebuild_failure = Some(Failure::after(&state.rebuild_failure, problem.to_string())),
         }
     }
 
-    /// Drops the feeds of a space that is no longer tracked.
-    pub fn release_shards(&self) {
-        shards::close_feeds(self.space.owner, self.standings().iter().map(|standing| &standing.address));
-        self.change_standings(|standings| {
-            standings.iter_mut().for_each(|standing| *standing = Standing::new(standing.address.clone()));
-        });
+    if !steps.is_empty() {
+        let mut update = Update::begin(space, &storage, state, strategy, report, compute);
+        apply_steps(steps, &mut update);
+        return update.finish();
     }
-
-    fn change_standings(&self, change: impl FnOnce(&mut Vec<Standing>)) {
-        transaction::with_latest_snapshot(|| {
-            let table = StateTable::open(self.space.id, Mode::Write);
-            let Ok(mut state) = table.read() else { return };
-            change(&mut state.shards);
-            if !state.shards.is_empty() {
-                table.write(&state);
-            }
-        });
+    if state != old {
+        storage.state.write(&state);
     }
+    state
+}
 
-    /// Adds the new shards. Those that have left stay until a rebuild has taken their counts out.
-    fn enlist(&self, standings: &mut Vec<Standing>) {
-        for standing in standings.iter_mut() {
-            if !self.capture.shards.iter().any(|shard| shard.address == standing.address) {
-                *standing = Standing::new(standing.address.clone());
-            }
-        }
-        for shard in &self.capture.shards {
-            if Standing::of(shard, standings).is_none() {
-                standings.push(Standing::new(shard.address.clone()));
-            }
+/// Adds the new shards. Those that have left stay, without a mark, until a rebuild has taken their counts out.
+pub(super) fn enlist(shards: &[Shard], standings: &mut Vec<Standing>) {
+    for standing in standings.iter_mut() {
+        if !shards.iter().any(|shard| shard.address == standing.address) {
+            *standing = Standing::new(standing.address.clone());
         }
     }
-
-    /// Applies all that has committed on the shards that can be reached, and warns of the others.
-    pub fn refresh_from_shards(&self, strategy: Strategy, compute: &Compute) -> Refreshed {
-        let (mut report, mut preparation) = (Refreshed::default(), Preparation::Refresh);
-        let mut behind: Vec<&Shard> = self.capture.shards.iter().collect();
-        loop {
-            let answers = shards::ask_for_changes(&self.space, &behind, &self.standings(), preparation);
-            let mut has_more = answers.iter().map(|answer| {
-                let changes = answer.changes.as_ref();
-                changes.is_ok_and(|it| it.steps.last().is_some_and(|last| Some(last.leads_to) != it.head))
-            });
-            behind.retain(|_| has_more.next() == Some(true));
-            let state = self.follow(answers, strategy, true, &mut report, compute);
-            preparation = Preparation::Open;
-            if behind.is_empty() || report.rebuilt || !Self::takes_keys(&self.space, &state) {
-                for trouble in state.shard_troubles() {
-                    Problem::new(Code::ERRCODE_WARNING, format!("{} is not current: {trouble}", self.space.name()))
-                        .warn();
-                }
-                return report;
-            }
+    for shard in shards {
+        if shard.standing(standings).is_none() {
+            standings.push(Standing::new(shard.address.clone()));
         }
-    }
-
-    /// Takes in what the shards have answered. If it `may_rebuild`, has to and can, it reads all their counts instead.
-    pub fn follow(
-        &self,
-        answers: Vec<Answer>,
-        strategy: Strategy,
-        may_rebuild: bool,
-        report: &mut Refreshed,
-        compute: &Compute,
-    ) -> State {
-        transaction::with_latest_snapshot(|| {
-            let storage = Storage::open(self.space.id, Mode::Write);
-            let old = storage.state.read().or_raise();
-            let mut state = State { failure: None, ..old.clone() };
-            self.enlist(&mut state.shards);
-            let takes_steps = Self::takes_keys(&self.space, &state);
-            let steps: Vec<_> =
-                answers.into_iter().flat_map(|answer| note(answer, takes_steps, &mut state.shards)).collect();
-
-            let shards = &self.capture.shards;
-            let is_readable = |shard| Standing::of(shard, &state.shards).is_some_and(|standing| standing.is_readable);
-            let must_rebuild = Self::needs_rebuild(&self.space, shards, &state, &storage.queue.backlog());
-            if must_rebuild && may_rebuild && shards.iter().all(is_readable) {
-                // A shard that fails only now must not hold back the steps of the others.
-                match transaction::attempt(|| self.rebuild_from_shards(compute)) {
-                    Ok((rebuilt, state)) => {
-                        *report = rebuilt;
-                        return state;
-                    }
-                    Err(problem) => {
-                        state.rebuild_failure = Some(Failure::after(&state.rebuild_failure, problem.to_string()));
-                    }
-                }
-            }
-
-            if !steps.is_empty() {
-                let mut update = Update::begin(&self.space, &storage, state, strategy, report, compute);
-                apply_steps(steps, &mut update);
-                return update.finish();
-            }
-            if state != old {
-                storage.state.write(&state);
-            }
-            state
-        })
-    }
-
-    fn rebuild_from_shards(&self, compute: &Compute) -> (Refreshed, State) {
-        transaction::with_latest_snapshot(|| {
-            let storage = Storage::open(self.space.id, Mode::Write);
-            let report = self.refresh_by_rebuilding(&storage, compute);
-            transaction::see_own_writes();
-            (report, storage.state.read().or_raise())
-        })
     }
 }
 
+fn rebuild(applier: &Applier, compute: &Compute) -> (Refreshed, State) {
+    transaction::with_latest_snapshot(|| {
+        let storage = Storage::open(&applier.space, Mode::Write);
+        let report = applier.refresh_by_rebuilding(&storage, compute);
+        transaction::see_own_writes();
+        (report, storage.state.read().or_raise())
+    })
+}
+
 /// Updates a shard's standing, and returns the steps that must now be applied with it.
-fn note(answer: Answer, takes_steps: bool, standings: &mut [Standing]) -> Vec<Step<Value>> {
-    let Answer { address, asked, changes } = answer;
-    // This is what makes each step count once: an answer to any mark but the stored one is of no use.
-    let standing = standings.iter_mut().find(|standing| standing.address == address && standing.mark == asked);
+fn note(reply: Reply, applier: &Applier, state: &mut State) -> Vec<Step<Value>> {
+    let (Reply { address, asked, changes }, takes_steps) = (reply, state.was_built_for(&applier.space.options));
+    let standing = state.shards.iter_mut().find(|standing| standing.address == address && standing.mark == asked);
     let Some(standing) = standing else { return Vec::new() };
     let changes = match changes {
         Ok(changes) => changes,
@@ -180,7 +118,7 @@ fn apply_steps(steps: Vec<Step<Value>>, update: &mut Update) {
         compute.enter(Phase::Counting, 0);
         let ids = update.loaded.dictionary.intern_all(&step.tags);
         new_tags.extend(ids.iter().filter(|&&tag| update.loaded.model.items(tag) == 0));
-        compute.reserve(32 * step.packed.len());
+        compute.reserve(BYTES_PER_PACKED_BYTE * step.packed.len());
         sum.add(&step.packed, &ids, 1).or_raise();
         seen.extend(ids);
         update.add_totals(step.totals);

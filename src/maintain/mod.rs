@@ -6,12 +6,14 @@ mod cache;
 mod compare;
 mod counter;
 mod follow;
+mod pending;
 mod refresh;
 mod update;
+pub mod upstream;
 mod verify;
 
 pub use cache::{forget, read_model, reload_time, use_idle_time};
-pub use counter::Counted;
+pub use pending::Pending;
 pub use refresh::Refreshed;
 pub use verify::verify;
 
@@ -19,27 +21,38 @@ use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::{self, Mode};
 use crate::pg::{Code, Problem, catalog, transaction};
+use crate::shards::{self, Caller, Links};
 use crate::space::Space;
-use crate::storage::StateTable;
+use crate::storage::{Standing, StateTable};
+use upstream::Upstream;
 
 /// The right to change a space's storage, which one transaction has at a time.
 pub struct Applier {
     pub space: Space,
     pub capture: Inspection,
+    caller: Caller,
 }
 
 impl Applier {
-    /// Does `work` under the space's locks and as its owner. There is no other way to get an applier.
+    /// Does `work` under the space's locks and as its owner. This and `for_worker` are the only ways to get an applier.
     pub fn with<T>(space: &Space, work: impl FnOnce(&mut Self) -> T) -> T {
-        let mut applier = Self::lock(space);
-        applier.space.clone().as_owner(|| work(&mut applier))
+        Self::lock(space, Inspection::new(space), Caller::User).run(work)
+    }
+
+    /// The worker has inspected the space already. It gives up on any lock after a moment, also during `work`.
+    pub fn for_worker<T>(space: &Space, capture: Inspection, work: impl FnOnce(&mut Self) -> T) -> T {
+        lock::briefly(|| Self::lock(space, capture, Caller::Worker).run(work))
+    }
+
+    fn run<T>(mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.space.clone().as_owner(|| work(&mut self))
     }
 
     /// Locks the source and then the space. Snapshots are taken after that.
     ///
     /// The source comes first so that no applier holds the space while it waits for a transaction that has truncated
     /// the source and may refresh next.
-    fn lock(space: &Space) -> Self {
+    fn lock(space: &Space, mut capture: Inspection, caller: Caller) -> Self {
         if space.id.is_mirror() {
             let message = format!("space {} is written by a subscription", space.name());
             Problem::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
@@ -52,7 +65,6 @@ impl Applier {
         }
         let lock_source =
             |capture: &Inspection| capture.relations.iter().for_each(|&it| lock::relation(it, Mode::Read));
-        let mut capture = Inspection::new(space);
         lock_source(&capture);
         let tables = space.id.parts("").into_iter().filter(|part| part.kind() == b'r');
         tables.map(|table| table.oid()).chain([space.table]).for_each(|table| lock::relation(table, Mode::Read));
@@ -78,7 +90,23 @@ impl Applier {
                 .raise();
             }
         }
-        Self { space, capture }
+        Self { space, capture, caller }
+    }
+
+    pub fn upstream(&self) -> &dyn Upstream {
+        upstream::of(&self.capture)
+    }
+
+    fn with_links<T>(&self, work: impl FnOnce(&mut Links) -> T) -> T {
+        Links::with(self.space.owner, self.caller, work)
+    }
+
+    /// Drops any feeds of a space that is no longer tracked. Its state still shows that the counts came from shards.
+    pub fn release_feeds(&self) {
+        StateTable::change(self.space.id, |state| {
+            shards::close_feeds(self.space.owner, self.caller, state.shards.iter().map(|standing| &standing.address));
+            state.shards.iter_mut().for_each(|standing| *standing = Standing::new(standing.address.clone()));
+        });
     }
 
     pub fn compute(&self) -> Compute {

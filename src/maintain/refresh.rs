@@ -1,26 +1,30 @@
 //! Works off a space's queue.
 //!
-//! One snapshot reads the queue and those items' tags, and exactly the rows that it saw are deleted. A change that it
-//! misses so keeps its own row for the next refresh.
+//! One snapshot reads both the queue and the queued items' tags, and exactly the queue rows that it saw are deleted. If
+//! a write commits too late for that snapshot, its queue row stays, and the next refresh applies it.
 
 use tagsim_core::Strategy;
 
-use super::Applier;
 use super::batch::Batch;
 use super::cache;
 use super::update::Update;
+use super::upstream::{Rebuilds, Recount};
+use super::{Applier, Pending};
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, Scratch, transaction};
+use crate::pg::{Scratch, transaction};
 use crate::progress::Phase;
-use crate::shards::{Shard, Standing};
 use crate::source::Source;
-use crate::space::Space;
-use crate::storage::{Backlog, State, Storage};
+use crate::storage::Storage;
 
 /// A round's keys take at most this share of the memory. Their tags and counts take far more.
 const KEYS_SHARE: usize = 64;
 const MOST_KEY_BYTES: usize = 32 << 20;
+/// Reading the whole source is so many times faster for each item than looking items up.
+const SCAN_ADVANTAGE: u64 = 6;
+/// Fewer keys than this never lead to a rebuild. A feed waits longer, since its coordinator then reads all shards again.
+const LEAST_KEYS_FOR_REBUILD: u64 = 10_000;
+const LEAST_KEYS_FOR_FEED_REBUILD: u64 = 250_000;
 
 #[derive(Default)]
 pub struct Refreshed {
@@ -35,48 +39,46 @@ pub struct Refreshed {
 }
 
 impl Applier {
-    /// Whether keys or the shards' steps alone cannot bring this state up to date.
-    pub fn needs_rebuild(space: &Space, shards: &[Shard], state: &State, backlog: &Backlog) -> bool {
-        backlog.rebuilds > 0 || !Self::takes_keys(space, state) || !Standing::cover(shards, &state.shards)
-    }
+    /// Applies all that is queued, under the snapshot that read `pending`.
+    pub(super) fn work_off_queue(
+        &self,
+        Pending { state, mut backlog }: Pending,
+        strategy: Strategy,
+        rebuilds: Rebuilds,
+        compute: &Compute,
+    ) -> Refreshed {
+        let storage = Storage::open(&self.space, Mode::Write);
+        let takes_keys = state.was_built_for(&self.space.options) && self.upstream().continues(&state);
+        if !takes_keys || (backlog.rebuilds > 0 && rebuilds == Rebuilds::Allowed) {
+            return self.refresh_by_rebuilding(&storage, compute);
+        }
+        if backlog.comparisons > 0 {
+            self.queue_differences(&storage, &state, compute);
+            backlog = storage.queue.backlog();
+        }
+        let least = if self.space.is_feed { LEAST_KEYS_FOR_FEED_REBUILD } else { LEAST_KEYS_FOR_REBUILD };
+        if strategy == Strategy::Auto && backlog.keys > least.max(state.items / SCAN_ADVANTAGE) {
+            return self.refresh_by_rebuilding(&storage, compute);
+        }
 
-    pub(super) fn takes_keys(space: &Space, state: &State) -> bool {
-        !state.must_rebuild && state.built_with.as_ref().is_some_and(|built| built.give_same_table(&space.options))
-    }
-
-    /// Applies all that is queued. Unless it `may_rebuild`, requests for a rebuild stay in the queue.
-    pub fn refresh(&self, strategy: Strategy, may_rebuild: bool, compute: &Compute) -> Refreshed {
-        transaction::with_latest_snapshot(|| {
-            let storage = Storage::open(self.space.id, Mode::Write);
-            let (state, mut backlog) = (storage.state.read().or_raise(), storage.queue.backlog());
-            let must_rebuild = (backlog.rebuilds > 0 && may_rebuild) || !Self::takes_keys(&self.space, &state);
-            if backlog.comparisons > 0 && !must_rebuild {
-                self.queue_differences(&storage, &state, compute);
-                backlog = storage.queue.backlog();
-            }
-            if must_rebuild || (strategy == Strategy::Auto && rebuild_is_cheaper(&state, &backlog)) {
-                return self.refresh_by_rebuilding(&storage, compute);
-            }
-
-            let mut report = Refreshed::default();
-            if backlog.keys == 0 && state.failure.is_none() {
-                return report;
-            }
-            let (mut left, mut scratch, first_mark) = (backlog.keys, Scratch::new(), state.head);
-            let mut update = Update::begin(&self.space, &storage, state, strategy, &mut report, compute);
-            while left > 0 {
-                left = left.saturating_sub(scratch.run(|| round(&mut update)));
-            }
-            if let Some((changes, head)) = storage.changes.as_ref().zip(first_mark) {
-                changes.trim(head, self.space.id.get("counts").total_bytes() as i64);
-            }
-            update.finish();
-            report
-        })
+        let mut report = Refreshed::default();
+        if backlog.keys == 0 && state.failure.is_none() {
+            return report;
+        }
+        let (mut left, mut scratch, first_mark) = (backlog.keys, Scratch::new(), state.head);
+        let mut update = Update::begin(&self.space, &storage, state, strategy, &mut report, compute);
+        while left > 0 {
+            left = left.saturating_sub(scratch.run(|| round(&mut update)));
+        }
+        if let Some((changes, head)) = storage.changes.as_ref().zip(first_mark) {
+            changes.trim(head, self.space.id.get("counts").total_bytes() as i64);
+        }
+        update.finish();
+        report
     }
 
     pub(super) fn refresh_by_rebuilding(&self, storage: &Storage, compute: &Compute) -> Refreshed {
-        let built = self.build_into(storage, compute);
+        let built = self.build_into(storage, Recount::Nothing, compute);
         cache::keep(self.space.id, &built.state, built.loaded);
         let tags = built.state.vocabulary;
         Refreshed {
@@ -130,11 +132,4 @@ fn round(update: &mut Update) -> u64 {
     }
     transaction::see_own_writes();
     rows.len() as u64
-}
-
-/// Reading the whole source is faster for each item than looking items up, which tells once many are queued.
-fn rebuild_is_cheaper(state: &State, backlog: &Backlog) -> bool {
-    // A feed's rebuild has its coordinator read all shards again.
-    let least = if state.head.is_some() { 250_000 } else { 10_000 };
-    backlog.keys > least.max(state.items / 6)
 }

@@ -3,25 +3,25 @@
 use itertools::{EitherOrBoth, Itertools};
 use tagsim_core::{Counts, List, Model, TagId, entries};
 
-use super::compare::side_by_side;
-use super::counter::{Counted, count_items};
-use super::{Applier, cache};
+use super::upstream::{self, Upstream};
+use super::{Pending, cache};
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, process, transaction};
 use crate::progress::Phase;
-use crate::shards::{self, Shard};
-use crate::source::{Dictionary, Item, Source};
+use crate::source::{Counted, Dictionary};
 use crate::space::{Options, Space};
-use crate::storage::{State, Storage};
+use crate::storage::Storage;
 
-struct Check<'a> {
-    space: &'a Space,
-    shards: &'a [Shard],
-    storage: Storage,
-    compute: Compute,
-    report: &'a mut dyn FnMut(&str, String),
+/// A run of `verify`.
+pub struct Check<'a> {
+    pub(super) space: &'a Space,
+    pub(super) storage: Storage,
+    pub(super) pending: Pending,
+    pub(super) needs_rebuild: bool,
+    pub(super) compute: Compute,
+    pub(super) report: &'a mut dyn FnMut(&str, String),
 }
 
 /// Reports each difference as a kind of problem and its detail. It reads under the caller's snapshot.
@@ -29,8 +29,12 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
     let capture = Inspection::new(space);
     capture.faults().for_each(|fault| report("capture", fault));
     let checked = transaction::attempt(|| {
-        let (storage, compute) = (Storage::open(space.id, Mode::Read), Compute::new().shown_as(&space.name()));
-        space.as_owner(|| Check { space, shards: &capture.shards, storage, compute, report: &mut *report }.run());
+        space.as_owner(|| {
+            let (storage, compute) = (Storage::open(space, Mode::Read), Compute::new().shown_as(&space.name()));
+            let (pending, upstream) = (Pending::read(space.id), upstream::of(&capture));
+            let needs_rebuild = pending.needs_rebuild(space, upstream);
+            Check { space, storage, pending, needs_rebuild, compute, report: &mut *report }.run(upstream);
+        })
     });
     process::release_free_memory();
     match checked {
@@ -40,27 +44,20 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
 }
 
 impl Check<'_> {
-    fn run(&mut self) {
-        let state = self.storage.state.read().or_raise();
-        let backlog = self.storage.queue.backlog();
-        let needs_rebuild = Applier::needs_rebuild(self.space, self.shards, &state, &backlog);
-        if needs_rebuild {
+    fn run(&mut self, upstream: &dyn Upstream) {
+        let state = self.pending.state.clone();
+        if self.needs_rebuild {
             (self.report)(
                 "rebuild",
                 "the space waits for a rebuild, so its items were not compared with the source".into(),
             );
         }
-        let all_answered = shards::verify_feeds(self.space, self.shards, self.report);
         let Some(options) = state.built_with.as_ref().filter(|_| !state.must_rebuild) else { return };
         cache::make_room(&self.compute);
         let mut dictionary = self.storage.names.dictionary(state.tag_ids as usize, &self.compute);
         // Before reading the source, which gives free ids to tags.
-        self.structure(&state, &dictionary);
-        let counted = match state.shards.is_empty() {
-            true => Some(self.items(&state, !needs_rebuild && backlog.comparisons == 0, &mut dictionary)),
-            false => (all_answered && !needs_rebuild).then(|| self.sum_of_shards(&state, &mut dictionary)).flatten(),
-        };
-        let Some(Counted { counts, items, skipped_items }) = counted else { return };
+        self.structure(&dictionary);
+        let Some(Counted { counts, items, skipped_items }) = upstream.verify(self, &mut dictionary) else { return };
         let (recorded, counted) = ((state.items, state.skipped_items), (items, skipped_items));
         if recorded != counted {
             (self.report)(
@@ -80,8 +77,8 @@ impl Check<'_> {
     }
 
     /// Raises an error for what the comparisons could not see, because they read the tables as every reader does.
-    fn structure(&self, state: &State, dictionary: &Dictionary) {
-        let (storage, compute) = (&self.storage, &self.compute);
+    fn structure(&self, dictionary: &Dictionary) {
+        let Self { storage, compute, pending: Pending { state, .. }, .. } = self;
         storage.tags.check_rows(dictionary, compute);
         storage.counts.check_order(state.tag_ids, compute);
         storage.items.check_order(compute);
@@ -89,41 +86,6 @@ impl Check<'_> {
         for tag in (0..state.tag_ids).filter(|&tag| stats.get(tag).items > 0) {
             dictionary.value(tag);
         }
-    }
-
-    /// Returns the counts of the stored items.
-    fn items(&mut self, state: &State, against_source: bool, dictionary: &mut Dictionary) -> Counted {
-        let (compute, item_type) = (&self.compute, self.storage.items.item_type);
-        let (_, queued) = self.storage.queue.peek(compute.memory_limit());
-        let source = against_source.then(|| Source::read(self.space, None, dictionary, compute));
-        let source = source.into_iter().flat_map(Source::items);
-
-        let show = |item: Option<&Item>| match item {
-            None => "no tags".into(),
-            Some(item) if item.tags.is_empty() => "too many tags".into(),
-            Some(item) => item.tags.iter().map(|&tag| dictionary.show(tag)).sorted().join(", "),
-        };
-        let mut compare = |found: Option<&Item>, stored: Option<&Item>| {
-            let key = &found.or(stored).expect("one side has the item").key;
-            let differs = against_source && found.map(|item| &item.tags) != stored.map(|item| &item.tags);
-            if differs && queued.binary_search_by(|queued| item_type.compare(queued, key)).is_err() {
-                let (key, found, stored) = (item_type.show(key), show(found), show(stored));
-                (self.report)("item", format!("item {key} has {found} in the source, but is stored with {stored}"));
-            }
-        };
-        compute.enter(Phase::Counting, state.items);
-        count_items(state.tag_ids as usize, compute, |count| {
-            side_by_side(source, &self.storage.items, state.tag_ids as usize, |found, stored| {
-                compare(found, stored);
-                stored.into_iter().for_each(|stored| count(&stored.tags));
-            })
-        })
-    }
-
-    /// What the feeds had counted at the marks that the space has reached.
-    fn sum_of_shards(&mut self, state: &State, dictionary: &mut Dictionary) -> Option<Counted> {
-        let read = || shards::read_counts(self.space, self.shards, Some(&state.shards), dictionary, &self.compute).0;
-        transaction::attempt(read).map_err(|problem| (self.report)("shard", problem.message)).ok()
     }
 
     fn counts(&mut self, counts: &Counts, dictionary: &Dictionary) {

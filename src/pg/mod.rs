@@ -9,6 +9,7 @@
 #![allow(unsafe_code)]
 
 pub mod allocator;
+pub mod background;
 mod call;
 pub mod catalog;
 mod cell;
@@ -34,6 +35,7 @@ mod trigger;
 mod value;
 pub mod watchdog;
 
+pub(crate) use background::entry_points;
 pub(crate) use call::sql_functions;
 pub use call::{Call, Rows};
 pub use catalog::{Class, Column, Object};

@@ -85,15 +85,8 @@ pub fn attempt<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
         .map_err(|problem| if problem.code == super::Code::ERRCODE_QUERY_CANCELED { problem.raise() } else { problem })
 }
 
-/// Runs `work`. An error or a cancel is passed on after `undo`, for what no rollback takes back.
-pub fn undoing<T>(work: impl FnOnce() -> T, undo: impl FnOnce()) -> T {
-    subtransaction(work).unwrap_or_else(|problem| {
-        undo();
-        problem.raise()
-    })
-}
-
-fn subtransaction<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
+/// The same, but a cancel is returned too. The caller must raise it again.
+pub fn subtransaction<T>(work: impl FnOnce() -> T) -> Result<T, Problem> {
     // SAFETY: the same steps as PL/pgSQL takes for a block with an EXCEPTION clause.
     unsafe {
         let (context, owner) = (pg_sys::CurrentMemoryContext, pg_sys::CurrentResourceOwner);

@@ -4,19 +4,17 @@ use std::time::{Duration, Instant};
 
 use super::link::{Link, tidily};
 use super::message::Changes;
-use super::{Address, Shard, Standing};
-use crate::pg::lock::Mode;
-use crate::pg::{Code, Oid, OrRaise, Problem, Value};
+use super::{Caller, Shard};
+use crate::pg::{Code, Oid, OrRaise, Problem, Type, Value};
 use crate::settings;
-use crate::space::Space;
-use crate::storage::{Mark, TagTable};
+use crate::storage::{Address, Mark, Standing};
 
-/// A byte of a step takes about 64 on its way into the lists.
+/// Steps may take this share of the memory, since a byte of one takes about 64 on its way into the lists.
 const STEPS_SHARE: usize = 256;
 const MOST_STEP_BYTES: usize = 64 << 20;
 /// A shard gives up its lock on a table so as not to hold up writers. They get this long before we try again.
 const BETWEEN_TRIES: Duration = Duration::from_millis(200);
-/// The others mean that another connection has just made the same feed.
+/// Errors after which a request is tried again. All but the first mean that another connection has just made the feed.
 const PASSING: [Code; 4] = [
     Code::ERRCODE_LOCK_NOT_AVAILABLE,
     Code::ERRCODE_UNIQUE_VIOLATION,
@@ -25,7 +23,7 @@ const PASSING: [Code; 4] = [
 ];
 
 /// What a shard said when it was `asked` for the steps after a mark.
-pub struct Answer {
+pub struct Reply {
     pub address: Address,
     pub asked: Option<Mark>,
     pub changes: Result<Changes<Value>, Problem>,
@@ -39,37 +37,10 @@ pub enum Preparation {
     Rebuild,
 }
 
-/// How many bytes of steps to ask of each of so many shards.
-pub(super) fn step_bytes(shards: usize) -> usize {
-    (settings::max_memory() / STEPS_SHARE).min(MOST_STEP_BYTES) / shards.max(1)
-}
-
-pub(super) fn ask_each(owner: Oid, requests: &[(&Address, String)]) -> Vec<Result<String, Problem>> {
-    let send = |(address, request): &(&Address, String)| {
-        address.attempt(|| {
-            let mut link = Link::connect(address, owner);
-            link.send(request);
-            link
-        })
-    };
-    let receive = |(request, mut link): (&(&Address, String), Result<Link, Problem>)| {
-        let started = Instant::now();
-        loop {
-            match link.and_then(|mut link| request.0.attempt(|| link.answer())) {
-                Err(problem) if PASSING.contains(&problem.code) && started.elapsed() < settings::shard_timeout() => {}
-                answer => return answer,
-            }
-            std::thread::sleep(BETWEEN_TRIES);
-            link = send(request);
-        }
-    };
-    tidily(|| requests.iter().zip(requests.iter().map(send).collect::<Vec<_>>()).map(receive).collect())
-}
-
 impl Preparation {
     /// Each step commits by itself, since making a feed keeps the shard's writers out until then.
     fn commands(self, shard: &Shard) -> String {
-        let (open, feed) = (format!("BEGIN; SELECT {}; COMMIT;", shard.open_feed(true)), shard.address.feed());
+        let (open, feed) = (format!("BEGIN; SELECT {}; COMMIT;", shard.feed_or_new()), shard.address.feed());
         match self {
             Self::Open => open,
             Self::Refresh => format!("{open} BEGIN; SELECT items FROM tagsim.refresh({feed}); COMMIT;"),
@@ -78,26 +49,87 @@ impl Preparation {
     }
 }
 
-/// Raises an error unless all shards do this.
-pub fn prepare(space: &Space, shards: &[Shard], preparation: Preparation) {
-    let requests: Vec<_> = shards.iter().map(|shard| (&shard.address, preparation.commands(shard))).collect();
-    ask_each(space.owner, &requests).into_iter().for_each(|answer| drop(answer.or_raise()));
+/// How many bytes of steps to ask of each of so many shards.
+pub(super) fn step_bytes(shards: usize) -> usize {
+    (settings::max_memory() / STEPS_SHARE).min(MOST_STEP_BYTES) / shards.max(1)
 }
 
-pub fn ask_for_changes(
-    space: &Space,
-    shards: &[&Shard],
-    standings: &[Standing],
-    preparation: Preparation,
-) -> Vec<Answer> {
-    let (tag_type, bytes) = (TagTable::open(space.id, Mode::Read).tag_type, step_bytes(shards.len()));
-    let mark = |shard: &Shard| Standing::of(shard, standings)?.mark;
-    let request = |shard| preparation.commands(shard) + &shard.select_changes(mark(shard), bytes, false);
-    let requests: Vec<_> = shards.iter().map(|shard| (&shard.address, request(shard))).collect();
-    let answer = |(&shard, text): (&&Shard, Result<String, Problem>)| Answer {
-        address: shard.address.clone(),
-        asked: mark(shard),
-        changes: text.and_then(|text| shard.address.attempt(|| Changes::decode(&text, tag_type))),
-    };
-    shards.iter().zip(ask_each(space.owner, &requests)).map(answer).collect()
+/// The connections of one operation, so that it connects to each shard once.
+pub struct Links {
+    owner: Oid,
+    caller: Caller,
+    idle: Vec<Link>,
+}
+
+impl Links {
+    /// The connections are closed afterwards, however `work` ends.
+    pub fn with<T>(owner: Oid, caller: Caller, work: impl FnOnce(&mut Self) -> T) -> T {
+        tidily(|| work(&mut Self { owner, caller, idle: Vec::new() }))
+    }
+
+    pub(super) fn take(&mut self, address: &Address) -> Link {
+        let idle = self.idle.extract_if(.., |link| link.address == *address).next();
+        idle.unwrap_or_else(|| Link::connect(address, self.owner, self.caller))
+    }
+
+    fn send(&mut self, (address, request): &(&Address, String)) -> Result<Link, Problem> {
+        address.attempt(|| {
+            let mut link = self.take(address);
+            link.send(request);
+            link
+        })
+    }
+
+    fn receive(&mut self, request: &(&Address, String), mut sent: Result<Link, Problem>) -> Result<String, Problem> {
+        let started = Instant::now();
+        loop {
+            match sent.and_then(|mut link| request.0.attempt(|| (link.answer(), link))) {
+                Ok((answer, link)) => {
+                    self.idle.push(link);
+                    return Ok(answer);
+                }
+                Err(problem) if PASSING.contains(&problem.code) && started.elapsed() < settings::shard_timeout() => {}
+                Err(problem) => return Err(problem),
+            }
+            std::thread::sleep(BETWEEN_TRIES);
+            sent = self.send(request);
+        }
+    }
+
+    pub(super) fn ask_each(&mut self, requests: &[(&Address, String)]) -> Vec<Result<String, Problem>> {
+        let sent: Vec<_> = requests.iter().map(|request| self.send(request)).collect();
+        requests.iter().zip(sent).map(|(request, sent)| self.receive(request, sent)).collect()
+    }
+
+    /// Raises an error unless all shards do this.
+    pub fn prepare(&mut self, shards: &[Shard], preparation: Preparation) {
+        let requests: Vec<_> = shards.iter().map(|shard| (&shard.address, preparation.commands(shard))).collect();
+        for answer in self.ask_each(&requests) {
+            answer.or_raise();
+        }
+    }
+
+    pub fn ask_for_changes(
+        &mut self,
+        shards: &[&Shard],
+        standings: &[Standing],
+        preparation: Preparation,
+        tag_type: Type,
+    ) -> Vec<Reply> {
+        let (bytes, mark) = (step_bytes(shards.len()), |shard: &Shard| shard.standing(standings)?.mark);
+        let request = |shard| preparation.commands(shard) + &select_changes(&shard.existing_feed(), mark(shard), bytes);
+        let requests: Vec<_> = shards.iter().map(|&shard| (&shard.address, request(shard))).collect();
+        let reply = |(&shard, text): (&&Shard, Result<String, Problem>)| Reply {
+            address: shard.address.clone(),
+            asked: mark(shard),
+            changes: text.and_then(|text| shard.address.attempt(|| Changes::decode(&text, tag_type))),
+        };
+        shards.iter().zip(self.ask_each(&requests)).map(reply).collect()
+    }
+}
+
+/// A query for about `bytes` of a feed's steps after a mark.
+pub(super) fn select_changes(feed: &str, after: Option<Mark>, bytes: usize) -> String {
+    let mark = after.map_or("NULL, NULL".into(), |Mark { position, token }| format!("{position}, '{token}'"));
+    format!("SELECT tagsim.feed_changes({feed}, {mark}, {bytes})")
 }

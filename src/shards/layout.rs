@@ -2,11 +2,10 @@
 
 use itertools::Itertools;
 
-use super::Address;
 use crate::pg::text::quote_literal;
 use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Row, Type, role, sql};
 use crate::space::{Space, column_type};
-use crate::storage::Mark;
+use crate::storage::{Address, Standing};
 
 pub struct Shard {
     pub partition: Oid,
@@ -70,15 +69,18 @@ impl Shard {
             .hint("Give each partition a table of its own.")
     }
 
-    /// SQL for the feed, which makes sure that it is on the right table, and makes it if it `may_create` one.
-    pub(super) fn open_feed(&self, may_create: bool) -> String {
-        format!("tagsim.open_feed({}, {may_create})", self.arguments)
+    pub fn standing<'a>(&self, standings: &'a [Standing]) -> Option<&'a Standing> {
+        standings.iter().find(|standing| standing.address == self.address)
     }
 
-    /// A query for about `bytes` of the steps after a mark.
-    pub(super) fn select_changes(&self, after: Option<Mark>, bytes: usize, may_create: bool) -> String {
-        let mark = after.map_or("NULL, NULL".into(), |Mark { position, token }| format!("{position}, '{token}'"));
-        format!("SELECT tagsim.feed_changes({}, {mark}, {bytes})", self.open_feed(may_create))
+    /// SQL for the feed, which fails unless it is there and on the right table.
+    pub(super) fn existing_feed(&self) -> String {
+        format!("tagsim.open_feed({}, may_create => false)", self.arguments)
+    }
+
+    /// The same, but it makes the feed if need be.
+    pub(super) fn feed_or_new(&self) -> String {
+        format!("tagsim.open_feed({}, may_create => true)", self.arguments)
     }
 }
 

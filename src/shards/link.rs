@@ -5,11 +5,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::Address;
+use super::Caller;
 use crate::pg::connect_limit::{CONNECT_LIMIT, within_limit};
 use crate::pg::text::{quote_literal, quote_name};
 use crate::pg::{Cell, Code, Oid, OrRaise, Problem, backend_local, process, role, sql, transaction};
 use crate::settings;
+use crate::storage::Address;
 
 /// With the last setting, a request that we gave up on does not stay behind on the shard.
 const SET_UP: &str = "BEGIN; SET search_path = pg_catalog, pg_temp; SET client_min_messages = error;
@@ -23,7 +24,7 @@ backend_local! {
 
 /// Each statement of a request must return one row of one column, or be a plain command.
 pub struct Link {
-    address: Address,
+    pub address: Address,
     owner: Oid,
     /// dblink's schema and its name for the connection, both for SQL.
     dblink: String,
@@ -39,9 +40,9 @@ pub fn tidily<T>(work: impl FnOnce() -> T) -> T {
             drop(transaction::attempt(|| role::run_as(role::SUPERUSER, || sql::query(&command, &[], |_| ()))));
         }
     };
-    let result = transaction::undoing(work, close);
+    let result = transaction::subtransaction(work);
     close();
-    result
+    result.or_raise()
 }
 
 /// Waits a moment, for something that has been awaited `since`.
@@ -94,9 +95,9 @@ fn dblink_schema() -> String {
 
 impl Link {
     /// Connecting is the one step that blocks. The worker has other shards to serve, so it makes a single attempt.
-    pub fn connect(address: &Address, owner: Oid) -> Self {
+    pub fn connect(address: &Address, owner: Oid, caller: Caller) -> Self {
         let (started, patience) =
-            (Instant::now(), if process::is_worker() { Duration::ZERO } else { settings::shard_timeout() });
+            (Instant::now(), if caller == Caller::Worker { Duration::ZERO } else { settings::shard_timeout() });
         loop {
             let attempt = Instant::now();
             match transaction::attempt(|| Self::connect_once(address, owner)) {

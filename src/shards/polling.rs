@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::asking::step_bytes;
+use super::asking::{select_changes, step_bytes};
 use super::link::{Link, pause, silence, tidily};
 use super::message::Changes;
-use super::{Address, Answer, Shard, Standing};
+use super::{Caller, Reply, Shard};
 use crate::pg::{Code, Oid, Problem, Type, backend_local, role, transaction};
 use crate::settings;
 use crate::space::Space;
-use crate::storage::Mark;
+use crate::storage::{Address, Mark, Standing};
 
 /// How long a round waits for the answers to its own requests.
 const GRACE: Duration = Duration::from_millis(200);
@@ -38,7 +38,7 @@ backend_local! {
 }
 
 /// The answers that have come, to this round's requests or to earlier ones.
-pub fn poll(space: &Space, shards: &[Shard], standings: &[Standing], tag_type: Type) -> Vec<Answer> {
+pub fn poll(space: &Space, shards: &[Shard], standings: &[Standing], tag_type: Type) -> Vec<Reply> {
     // Parsing a tag runs its domain's checks.
     if tag_type.is_domain() {
         close_links_hidden_from(space.owner);
@@ -47,7 +47,7 @@ pub fn poll(space: &Space, shards: &[Shard], standings: &[Standing], tag_type: T
     let (mut answers, bytes) = (Vec::new(), step_bytes(shards.len()));
     tidily(|| {
         for (poller, shard) in pollers.iter_mut().zip(shards) {
-            answers.extend(Standing::of(shard, standings).and_then(|standing| poller.send(shard, standing, bytes)));
+            answers.extend(shard.standing(standings).and_then(|standing| poller.send(shard, standing, bytes)));
         }
         let started = Instant::now();
         loop {
@@ -103,46 +103,48 @@ impl Poller {
         (self.link, self.asked) = (None, None);
     }
 
-    fn fail(&mut self, asked: Option<Mark>, problem: Problem, least_rest: Duration) -> Answer {
+    fn fail(&mut self, asked: Option<Mark>, problem: Problem, least_rest: Duration) -> Reply {
         self.hang_up();
         // A restore that is under way may be about to bring the feed, so it is not made anew at once.
         self.feed_was_missing = problem.code == Code::ERRCODE_UNDEFINED_OBJECT;
         self.failures = self.failures.saturating_add(1);
         let doubling = if self.feed_was_missing { Duration::MAX } else { GRACE * (1 << self.failures.min(16)) };
         self.next_try = Instant::now() + doubling.min(settings::shard_timeout()).max(least_rest.min(LONGEST_REST));
-        Answer { address: self.address.clone(), asked, changes: Err(problem) }
+        Reply { address: self.address.clone(), asked, changes: Err(problem) }
     }
 
-    /// Answers only if it fails.
-    fn send(&mut self, shard: &Shard, standing: &Standing, bytes: usize) -> Option<Answer> {
+    /// It returns a reply only if it fails.
+    fn send(&mut self, shard: &Shard, standing: &Standing, bytes: usize) -> Option<Reply> {
         let started = Instant::now();
         if self.asked.is_some() || started < self.next_try {
             return None;
         }
-        let request = shard.select_changes(standing.mark, bytes, !standing.was_opened || self.feed_was_missing);
-        let sent = self
-            .address
-            .attempt(|| self.link.get_or_insert_with(|| Link::connect(&self.address, self.owner)).send(&request));
+        let may_be_missing = !standing.was_opened || self.feed_was_missing;
+        let feed = if may_be_missing { shard.feed_or_new() } else { shard.existing_feed() };
+        let request = select_changes(&feed, standing.mark, bytes);
+        let sent = self.address.attempt(|| {
+            self.link.get_or_insert_with(|| Link::connect(&self.address, self.owner, Caller::Worker)).send(&request)
+        });
         self.asked = Some((standing.mark, Instant::now()));
         sent.err().map(|problem| self.fail(standing.mark, problem, CONNECT_SPACING * started.elapsed()))
     }
 
-    fn receive(&mut self, tag_type: Type) -> Option<Answer> {
+    fn receive(&mut self, tag_type: Type) -> Option<Reply> {
         let ((asked, _), link) = self.asked.zip(self.link.as_mut())?;
         match self.address.attempt(|| link.try_answer().map(|text| Changes::decode(&text, tag_type))).transpose()? {
             Ok(changes) => {
                 (self.asked, self.failures, self.feed_was_missing) = (None, 0, false);
-                Some(Answer { address: self.address.clone(), asked, changes: Ok(changes) })
+                Some(Reply { address: self.address.clone(), asked, changes: Ok(changes) })
             }
             Err(problem) => Some(self.fail(asked, problem, Duration::ZERO)),
         }
     }
 
-    fn overdue(&mut self) -> Option<Answer> {
+    fn overdue(&mut self) -> Option<Reply> {
         let (asked, since) = self.asked.filter(|(_, since)| since.elapsed() > settings::shard_timeout())?;
         if since.elapsed() > TIMEOUTS_PER_LINK * settings::shard_timeout() {
             self.hang_up();
         }
-        Some(Answer { address: self.address.clone(), asked, changes: Err(self.address.blame(silence())) })
+        Some(Reply { address: self.address.clone(), asked, changes: Err(self.address.blame(silence())) })
     }
 }

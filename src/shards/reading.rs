@@ -3,19 +3,21 @@
 use itertools::Itertools;
 use tagsim_core::{ChangeSum, Counts, Row, TagId};
 
-use super::link::{Link, tidily};
+use super::asking::select_changes;
+use super::link::Link;
 use super::message::{self, Changes, CountPage, Tags};
-use super::{Shard, Standing};
+use super::{Links, Shard};
 use crate::compute::Compute;
-use crate::maintain::Counted;
 use crate::pg::{Code, OrRaise, Problem, Value};
-use crate::source::Dictionary;
-use crate::space::Space;
-use crate::storage::{Mark, Step};
+use crate::progress::Phase;
+use crate::source::{Counted, Dictionary};
+use crate::storage::{Mark, Standing, Step};
 
 /// A byte of counts takes up to 32 while it is added.
 const PAGE_SHARE: usize = 256;
 const MOST_PAGE_BYTES: usize = 1 << 20;
+/// For showing progress.
+const STEPS_PER_SHARD: u32 = 1024;
 
 /// A feed that is being read, under one snapshot.
 struct Reading<'a> {
@@ -33,68 +35,82 @@ struct Reading<'a> {
 ///
 /// With `back_to`, it is the sum as of those standings' marks, and the dictionary keeps the ids that it has.
 pub fn read_counts(
-    space: &Space,
+    links: &mut Links,
     shards: &[Shard],
     back_to: Option<&[Standing]>,
     dictionary: &mut Dictionary,
     compute: &Compute,
 ) -> (Counted, Vec<Standing>) {
-    tidily(|| {
-        let bytes = MOST_PAGE_BYTES.min(compute.memory_limit() / PAGE_SHARE);
-        let mut readings = Vec::new();
-        for shard in shards {
-            let mark = back_to.and_then(|standings| Standing::of(shard, standings)?.mark);
-            readings.push(shard.address.attempt(|| Reading::start(space, shard, mark, bytes, dictionary)).or_raise());
-            compute.poll();
-        }
-        if let Some(twin) = readings.iter().duplicates_by(|reading| reading.head.token).next() {
-            twin.shard.twin_problem().raise();
-        }
-        let mut counted = add_tags(&mut readings, back_to.is_none(), dictionary, compute);
-        for reading in &mut readings {
-            reading.add_counts(&mut counted.counts, bytes, compute);
-            reading.take_back(&mut counted, dictionary, compute);
-        }
-        let standing = |reading: &Reading| Standing {
-            mark: Some(reading.head),
-            was_opened: true,
-            is_readable: true,
-            ..Standing::new(reading.shard.address.clone())
-        };
-        (counted, readings.iter().map(standing).collect())
-    })
+    compute.enter(Phase::Counting, STEPS_PER_SHARD as u64 * shards.len() as u64);
+    let bytes = MOST_PAGE_BYTES.min(compute.memory_limit() / PAGE_SHARE);
+    let mut readings = Vec::new();
+    for shard in shards {
+        let mark = back_to.and_then(|standings| shard.standing(standings)?.mark);
+        readings.push(
+            shard
+                .address
+                .attempt(|| Reading::start(links.take(&shard.address), shard, mark, bytes, dictionary))
+                .or_raise(),
+        );
+        compute.poll();
+    }
+    if let Some(twin) = readings.iter().duplicates_by(|reading| reading.head.token).next() {
+        twin.shard.twin_problem().raise();
+    }
+    let mut items = sum_of_items(&readings, dictionary);
+    if back_to.is_none() {
+        renumber(&mut items, &mut readings, dictionary);
+    }
+    compute.reserve(items.len() * size_of::<Row>());
+    let [counted, skipped_items] = [0, 1].map(|kind| readings.iter().map(|reading| reading.totals[kind]).sum());
+    let counts = Counts { items, ..Counts::new(dictionary.ids()) };
+    let mut counted = Counted { counts, items: counted, skipped_items };
+    for reading in &mut readings {
+        reading.add_counts(&mut counted.counts, bytes, compute);
+        reading.take_back(&mut counted, dictionary, compute);
+    }
+    let standing = |reading: &Reading| Standing {
+        mark: Some(reading.head),
+        was_opened: true,
+        is_readable: true,
+        ..Standing::new(reading.shard.address.clone())
+    };
+    (counted, readings.iter().map(standing).collect())
 }
 
-/// The totals and each tag's `n`, with no pairs yet.
-fn add_tags(readings: &mut [Reading], renumbers: bool, dictionary: &mut Dictionary, compute: &Compute) -> Counted {
+/// Each tag's `n`, over all shards.
+fn sum_of_items(readings: &[Reading], dictionary: &Dictionary) -> Vec<u32> {
     let mut items = vec![0_u32; dictionary.ids()];
     for &(tag, count) in readings.iter().flat_map(|reading| &reading.tags).flatten() {
         let sum = items[tag as usize].checked_add(count).ok_or(tagsim_core::Error::Overflow("a count"));
         items[tag as usize] = sum.or_raise();
     }
-    if renumbers {
-        let ids = dictionary.renumber(&items);
-        let tags = readings.iter_mut().flat_map(|reading| &mut reading.tags).flatten();
-        tags.for_each(|(tag, _)| *tag = ids[*tag as usize]);
-        items.clone().into_iter().zip(ids).for_each(|(count, tag)| items[tag as usize] = count);
+    items
+}
+
+/// Gives the most used tags the lowest ids, as a local build does.
+fn renumber(items: &mut [u32], readings: &mut [Reading], dictionary: &mut Dictionary) {
+    let (ids, old_items) = (dictionary.renumber(items), items.to_vec());
+    for (tag, _) in readings.iter_mut().flat_map(|reading| &mut reading.tags).flatten() {
+        *tag = ids[*tag as usize];
     }
-    compute.reserve(items.len() * size_of::<Row>());
-    let [counted, skipped_items] = [0, 1].map(|kind| readings.iter().map(|reading| reading.totals[kind]).sum());
-    Counted { counts: Counts { items, ..Counts::new(dictionary.ids()) }, items: counted, skipped_items }
+    for (count, tag) in old_items.into_iter().zip(ids) {
+        items[tag as usize] = count;
+    }
 }
 
 impl<'a> Reading<'a> {
     fn start(
-        space: &Space,
+        mut link: Link,
         shard: &'a Shard,
         back_to: Option<Mark>,
         bytes: usize,
         dictionary: &mut Dictionary,
     ) -> Self {
-        let (mut link, tag_type) = (Link::connect(&shard.address, space.owner), dictionary.tag_type);
+        let tag_type = dictionary.tag_type;
         let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
         let Tags { head, items, skipped_items, tags } =
-            message::decode(&link.ask(&format!("{begin}; SELECT tagsim.feed_tags({})", shard.open_feed(false))));
+            message::decode(&link.ask(&format!("{begin}; SELECT tagsim.feed_tags({})", shard.existing_feed())));
         let mut values = message::parse_tags(tag_type, tags.iter().flatten().map(|(tag, _)| tag.as_str()));
         let mut intern =
             |&(_, items): &(String, u32)| Some((dictionary.intern(tag_type.borrow(&values.next()?)), items));
@@ -102,7 +118,7 @@ impl<'a> Reading<'a> {
 
         let (mut later_steps, mut mark) = (Vec::new(), back_to);
         while mark.is_some_and(|mark| mark != head) {
-            let changes = Changes::decode(&link.ask(&shard.select_changes(mark, bytes, false)), tag_type);
+            let changes = Changes::decode(&link.ask(&select_changes(&shard.existing_feed(), mark, bytes)), tag_type);
             mark = changes.reached(mark).or_else(|| {
                 Problem::new(
                     Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -132,7 +148,7 @@ impl<'a> Reading<'a> {
                 }
             },
         );
-        compute.step(1024);
+        compute.step(STEPS_PER_SHARD);
     }
 
     fn take_back(&self, counted: &mut Counted, dictionary: &mut Dictionary, compute: &Compute) {

@@ -1,7 +1,6 @@
 //! The part of `verify` that looks at the shards themselves.
 
-use super::Shard;
-use super::asking::ask_each;
+use super::{Links, Shard};
 use crate::pg::text::quote_name;
 use crate::pg::{Cell, OrRaise, Problem, role, sql};
 use crate::space::Space;
@@ -10,17 +9,14 @@ use crate::space::Space;
 const MOST_PROBLEMS: usize = 1000;
 
 /// Has each shard verify its feed, and looks for items on the wrong shard. Returns whether all could be reached.
-pub fn verify_feeds(space: &Space, shards: &[Shard], report: &mut dyn FnMut(&str, String)) -> bool {
-    if shards.is_empty() {
-        return true;
-    }
+pub fn verify_feeds(links: &mut Links, space: &Space, shards: &[Shard], report: &mut dyn FnMut(&str, String)) -> bool {
     let verify = |shard: &Shard| {
-        let rows = format!("SELECT * FROM tagsim.verify({}) LIMIT {MOST_PROBLEMS}", shard.open_feed(false));
+        let rows = format!("SELECT * FROM tagsim.verify({}) LIMIT {MOST_PROBLEMS}", shard.existing_feed());
         format!("SELECT coalesce(json_agg(ARRAY[problem, detail]), '[]') FROM ({rows}) problems")
     };
     let requests: Vec<_> = shards.iter().map(|shard| (&shard.address, verify(shard))).collect();
     let mut all_answered = true;
-    for (shard, answer) in shards.iter().zip(ask_each(space.owner, &requests)) {
+    for (shard, answer) in shards.iter().zip(links.ask_each(&requests)) {
         let problems = answer.and_then(|json| {
             shard.address.attempt(|| {
                 let found = serde_json::from_str::<Vec<(String, String)>>(&json).map_err(Problem::damaged);

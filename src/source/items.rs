@@ -14,12 +14,12 @@ pub struct Item {
 }
 
 /// The items by rising key, each with its tags in rising order. One that has too many is left with none.
-pub struct Items {
+pub struct ItemStream {
     pub(super) merge: Merge,
     pub(super) max_tags: usize,
 }
 
-impl Items {
+impl ItemStream {
     /// The next item under other tag ids, without a copy.
     #[inline(always)]
     pub fn lend(&mut self, rename: impl Fn(TagId) -> TagId) -> Option<(Key<'_>, &[TagId])> {
@@ -31,7 +31,7 @@ impl Items {
     }
 }
 
-impl Iterator for Items {
+impl Iterator for ItemStream {
     type Item = Item;
 
     fn next(&mut self) -> Option<Item> {

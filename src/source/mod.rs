@@ -9,15 +9,22 @@ mod runs;
 use crossbeam_utils::CachePadded;
 pub use dictionary::Dictionary;
 pub use item_list::ItemList;
-pub use items::{Item, Items, TagSet};
+pub use items::{Item, ItemStream, TagSet};
 use rows::RowBatch;
 use runs::Runs;
-use tagsim_core::TagId;
+use tagsim_core::{Counts, TagId};
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, Key, OrRaise, Spill, Type, Value, role, sql};
 use crate::space::{Space, column_type};
+
+/// The counts of all of a source's items.
+pub struct Counted {
+    pub counts: Counts,
+    pub items: u64,
+    pub skipped_items: u64,
+}
 
 /// The rows of one reading.
 pub struct Source {
@@ -114,8 +121,8 @@ impl Source {
         self.runs.groups
     }
 
-    pub fn items(self) -> Items {
-        Items { merge: self.runs.merge(self.spilled), max_tags: self.max_tags }
+    pub fn items(self) -> ItemStream {
+        ItemStream { merge: self.runs.merge(self.spilled), max_tags: self.max_tags }
     }
 }
 

@@ -96,9 +96,4 @@ impl SpaceId {
     pub fn is_mirror(self) -> bool {
         self.find("state").is_some_and(|state| catalog::is_subscribed(state.oid()))
     }
-
-    /// Whether it counts a shard's items for a coordinator.
-    pub fn is_feed(self) -> bool {
-        self.find("changes").is_some()
-    }
 }

@@ -34,6 +34,8 @@ pub struct Space {
     pub unreadable: Option<Problem>,
     /// False while a restore is still loading data, and after one that brought none.
     pub ready: bool,
+    /// It counts a shard's items for a coordinator, and has a log of changes in place of a vocabulary.
+    pub is_feed: bool,
 }
 
 impl Space {
@@ -59,25 +61,22 @@ impl Space {
             options,
             unreadable,
             ready: definition.is_populated(),
+            is_feed: table.schema() == definition.schema() && table.name() == format!("{id}_feed"),
         })
     }
 
-    /// Stores the options, and marks the space as ready. The new definition still has to be given to the owner.
+    /// Stores the options anew, and marks the space as ready.
     pub fn define(&self) {
-        let options = serde_json::to_string(&self.options).expect("options are plain data");
-        let (table, options) = (quote_literal(&self.name()), quote_literal(&options));
-        ddl::run(&format!(
-            include_str!("../../sql/space/definition.sql"),
-            id = self.id,
-            table = table,
-            options = options
-        ));
+        define(self.id, &Class::get(self.table), &self.options);
     }
 
-    pub fn mark_ready(&mut self, ready: bool) {
-        let data = if ready { "DATA" } else { "NO DATA" };
-        ddl::run(&format!("REFRESH MATERIALIZED VIEW tagsim.{}_definition WITH {data}", self.id));
-        self.ready = ready;
+    pub fn mark_ready(&mut self) {
+        ddl::run(&format!("REFRESH MATERIALIZED VIEW tagsim.{}_definition", self.id));
+        self.ready = true;
+    }
+
+    pub fn mark_unready(&self) {
+        ddl::run(&format!("REFRESH MATERIALIZED VIEW tagsim.{}_definition WITH NO DATA", self.id));
     }
 
     pub fn try_by_table(table: Oid) -> Option<Self> {
@@ -154,6 +153,13 @@ impl Space {
     pub fn is_tracked(&self) -> bool {
         self.options.maintenance != Maintenance::None
     }
+}
+
+/// Makes or replaces a space's definition, which then still has to be given to its owner.
+pub fn define(id: SpaceId, table: &Class, options: &Options) {
+    let options = serde_json::to_string(options).expect("options are plain data");
+    let (table, options) = (quote_literal(&table.quoted()), quote_literal(&options));
+    ddl::run(&format!(include_str!("../../sql/space/definition.sql"), id = id, table = table, options = options));
 }
 
 /// The type of a column of one of our relations.

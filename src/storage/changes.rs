@@ -8,7 +8,7 @@ use tagsim_core::{Change, pack};
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, OrRaise, Row, Scratch, Table, Type, process, transaction, types};
 use crate::source::Dictionary;
-use crate::space::SpaceId;
+use crate::space::Space;
 
 /// Even a small feed keeps this many bytes.
 const LEAST_KEPT: i64 = 16 << 20;
@@ -55,10 +55,10 @@ fn size(tags: usize, packed: &[u8]) -> i64 {
 
 impl ChangeTable {
     /// `None` for a space that is not a feed.
-    pub fn open(id: SpaceId, tag_type: Type, mode: Mode) -> Option<Self> {
+    pub fn open(space: &Space, tag_type: Type, mode: Mode) -> Option<Self> {
         let columns = [&[types::BIGINT; 6][..], &[tag_type.array_oid(), types::BYTEA]].concat();
-        let open = || Self { table: Table::new(id.open("changes", mode), &columns, mode).or_raise(), tag_type };
-        id.is_feed().then(open)
+        let open = || Self { table: Table::new(space.id.open("changes", mode), &columns, mode).or_raise(), tag_type };
+        space.is_feed.then(open)
     }
 
     /// Forgets all changes, and returns the first mark of a new history.

@@ -8,6 +8,7 @@ mod items;
 pub mod layout;
 mod names;
 mod queue;
+mod standings;
 mod state;
 mod stats;
 mod tags;
@@ -18,6 +19,7 @@ pub use former_names::FormerName;
 pub use items::ItemTable;
 pub use names::NameTable;
 pub use queue::{Backlog, Queue};
+pub use standings::{Address, Standing};
 pub use state::{Failure, State, StateTable};
 pub use stats::{StatsReader, StatsTable};
 pub use tags::{StoredList, TagTable};
@@ -29,7 +31,7 @@ use tagsim_core::TagId;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, Problem, Scratch, Table};
-use crate::space::SpaceId;
+use crate::space::Space;
 
 pub struct Storage {
     pub state: StateTable,
@@ -44,12 +46,12 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn open(id: SpaceId, mode: Mode) -> Self {
-        let tags = TagTable::open(id, mode);
+    pub fn open(space: &Space, mode: Mode) -> Self {
+        let (id, tags) = (space.id, TagTable::open(space.id, mode));
         let storage = Self {
             state: StateTable::open(id, mode),
             names: NameTable::open(id, tags.tag_type, mode),
-            changes: ChangeTable::open(id, tags.tag_type, mode),
+            changes: ChangeTable::open(space, tags.tag_type, mode),
             tags,
             stats: StatsTable::open(id, mode),
             counts: CountTable::open(id, mode),

@@ -3,10 +3,9 @@
 use serde::{Deserialize, Serialize};
 use tagsim_core::{Error, pack};
 
-use super::Mark;
+use super::{Mark, Standing};
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Table, transaction, types};
-use crate::shards::Standing;
 use crate::space::{Options, SpaceId};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +35,11 @@ pub struct State {
 }
 
 impl State {
+    /// Whether the stored data is what these options ask for, so that it can be changed in place.
+    pub fn was_built_for(&self, options: &Options) -> bool {
+        !self.must_rebuild && self.built_with.as_ref().is_some_and(|built| built.give_same_table(options))
+    }
+
     pub fn shard_troubles(&self) -> impl Iterator<Item = &String> {
         let errors = self.shards.iter().filter_map(|standing| standing.error.as_ref());
         errors.chain(self.rebuild_failure.iter().map(|failure| &failure.message))
@@ -81,11 +85,16 @@ impl StateTable {
         version
     }
 
-    /// Hold the space's lock.
-    pub fn demand_rebuild(id: SpaceId) {
+    /// Edits the latest state. The caller holds the space's lock. A state that cannot be read is not ours to overwrite.
+    pub fn change(id: SpaceId, edit: impl FnOnce(&mut State)) {
         transaction::with_latest_snapshot(|| {
             let table = Self::open(id, Mode::Write);
-            table.write(&State { must_rebuild: true, ..table.read().unwrap_or_default() });
+            let Ok(old) = table.read() else { return };
+            let mut state = old.clone();
+            edit(&mut state);
+            if state != old {
+                table.write(&state);
+            }
         });
     }
 

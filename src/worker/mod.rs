@@ -3,14 +3,13 @@
 //! A worker picks its database when it starts, and the postmaster restarts one that exits with 1. So a worker that is
 //! terminated comes back, and one that gives way hands its slot to a database that found none free.
 
-mod registry;
 mod serve;
 
 use std::time::{Duration, Instant};
 
-use registry::{Entry, Registry};
-
+use crate::pg::background::{self, Exit};
 use crate::pg::{Oid, OrRaise, Problem, backend_local, process, transaction, watchdog};
+use crate::wakeup::{Entry, Registry};
 use crate::{maintain, settings};
 
 /// How long a busy worker keeps its slot while another database waits for one.
@@ -36,46 +35,19 @@ backend_local! {
 
 /// With preloading, one worker starts with the server and wakes every database.
 pub fn register_launcher() {
-    process::register_worker(0);
-}
-
-fn wake() {
-    Registry::attach().into_iter().for_each(|registry| registry.wake(process::database()));
-}
-
-#[inline]
-pub fn wake_at_commit() {
-    // Attaching can fail, which must not happen in the middle of a commit.
-    if Registry::attach().is_some() {
-        transaction::after_commit(wake);
-    }
-}
-
-/// For readers: wakes the worker if there `is_work`, or if none has looked since the server started.
-pub fn ensure(is_work: bool) {
-    let Some(registry) = Registry::attach().filter(|_| !process::is_standby()) else { return };
-    if is_work || registry.find(process::database()).is_none_or(Entry::is_waiting) {
-        wake();
-    }
-}
-
-pub fn pid() -> Option<i32> {
-    Registry::attach()?.find(process::database())?.pid()
-}
-
-/// Why this database has no worker although it needs one.
-pub fn trouble() -> Option<&'static str> {
-    let Some(registry) = Registry::attach() else { return Some("no shared memory is left for tagsim's workers") };
-    let is_starved = registry.find(process::database())?.is_starved();
-    is_starved.then_some("no background worker slot is free; raise max_worker_processes")
+    background::register_worker(0);
 }
 
 pub fn main(epoch: u64) {
+    background::handle_signals();
     let Some(registry) = Registry::attach() else { return };
     if registry.needs_sweep(epoch) {
-        process::connect(Oid::INVALID, SETTINGS);
-        transaction::standalone(process::databases).or_raise().into_iter().for_each(|database| registry.wake(database));
-        process::exit(registry.ask_for_all().into());
+        background::connect(Oid::INVALID, SETTINGS);
+        transaction::standalone(background::databases)
+            .or_raise()
+            .into_iter()
+            .for_each(|database| registry.wake(database));
+        background::exit(if registry.ask_for_all() { Exit::ComingBack } else { Exit::ForGood });
     }
     let Some(entry) = registry.claim() else { return };
     CLAIM.set(Some((entry, false)));
@@ -85,14 +57,14 @@ pub fn main(epoch: u64) {
             entry.release(connected);
         }
     });
-    process::connect(entry.database(), SETTINGS);
+    background::connect(entry.database(), SETTINGS);
     CLAIM.set(Some((entry, true)));
     watchdog::start().map_err(Problem::no_thread).or_raise();
 
     let has_work = work(registry, entry);
     CLAIM.set(None);
     let comes_back = entry.release(has_work) || registry.ask_for_all();
-    process::exit(comes_back.into());
+    background::exit(if comes_back { Exit::ComingBack } else { Exit::ForGood });
 }
 
 /// Serves the database until it is time to leave, and returns whether work is left.
@@ -103,7 +75,7 @@ fn work(registry: &Registry, entry: &Entry) -> bool {
         let round = Instant::now();
         entry.take_wanted();
         let outcome = serve::database();
-        process::report_activity(None);
+        background::report_activity(None);
         if outcome != serve::Outcome::Idle {
             last_work = Some(Instant::now());
         }
@@ -127,7 +99,7 @@ fn work(registry: &Registry, entry: &Entry) -> bool {
             if may_prepare {
                 continue;
             }
-            process::sleep(left.min(NAP));
+            background::sleep(left.min(NAP));
             if left <= NAP {
                 break;
             }

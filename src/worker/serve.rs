@@ -2,18 +2,16 @@
 
 use std::time::Duration;
 
-use tagsim_core::Strategy;
-
 use crate::capture::{Inspection, schedule_rebuild};
-use crate::compute::Compute;
 use crate::lifecycle::{self, succession};
-use crate::maintain::{self, Applier, Refreshed};
-use crate::pg::lock::{self, Mode, briefly};
-use crate::pg::{Code, OrRaise, Problem, process, sql, transaction, watchdog};
+use crate::maintain::upstream::{self, Rebuilds, Turn};
+use crate::maintain::{self, Applier, Pending};
+use crate::pg::lock::{self, briefly};
+use crate::pg::{Code, Problem, background, sql, transaction, watchdog};
 use crate::settings;
-use crate::shards::{self, Answer, Shard};
+use crate::shards::{self, Reply};
 use crate::space::{Maintenance, Space, SpaceId, restoring};
-use crate::storage::{Failure, Queue, State, StateTable, TagTable, layout};
+use crate::storage::{Failure, State, StateTable, layout};
 
 /// Scheduled rebuilds are spaced by this multiple of their duration, so that they take a bounded share of the time.
 const REBUILD_SPACING: i64 = 4;
@@ -86,76 +84,77 @@ fn repair(space: &Space) -> Option<Outcome> {
     }
     if !space.ready {
         // All of a dump's schema is there and nobody is loading, so the dump had no data for us or was loaded in parts.
-        if !(layout::is_complete(space.id) && Inspection::new(space).is_sound()) {
+        let capture = Inspection::new(space);
+        if !(layout::is_complete(space.id) && capture.is_sound()) {
             return Some(Outcome::Idle);
         }
-        briefly(|| Applier::with(space, lifecycle::adopt));
+        Applier::for_worker(space, capture, lifecycle::adopt);
     }
     None
 }
 
 fn apply(space: &Space) -> Outcome {
-    // Before any lock on the source, since a shard may be slow to connect.
-    let answers = poll_shards(space);
-    briefly(|| Applier::with(space, |applier| batch(applier, answers)))
+    let capture = Inspection::new(space);
+    let replies = upstream::of(&capture).poll(space);
+    Applier::for_worker(space, capture, |applier| {
+        // Its options may have changed while we waited for the lock.
+        if !is_ours(&applier.space) || !applier.space.ready {
+            return Outcome::Idle;
+        }
+        match succession::follow(applier) {
+            Ok(true) => mend(applier),
+            Ok(false) => transaction::with_latest_snapshot(|| batch(applier, replies)),
+            Err(_) => Outcome::Waiting,
+        }
+    })
 }
 
-fn batch(applier: &mut Applier, answers: Vec<Answer>) -> Outcome {
-    let id = applier.space.id;
-    if !is_ours(&applier.space) || !applier.space.ready {
-        return Outcome::Idle;
-    }
-    let Ok(has_moved) = succession::follow(applier) else { return Outcome::Waiting };
-    let (state, backlog) = transaction::with_latest_snapshot(|| {
-        (StateTable::open(id, Mode::Read).read(), Queue::open(id, Mode::Read).backlog())
-    });
-    let state = state.or_raise();
-    if !has_moved && state.failure.as_ref().is_some_and(|failure| transaction::now() < retry_at(failure)) {
-        return Outcome::Waiting;
-    }
-    if has_moved || !applier.capture.is_sound() {
-        // This commits before the rebuild starts, because it keeps writers out.
-        applier.capture.mend(&applier.space);
-        schedule_rebuild(&applier.space);
-        return Outcome::Waiting;
-    }
-
-    let needs_rebuild = Applier::needs_rebuild(&applier.space, &applier.capture.shards, &state, &backlog);
-    let may_rebuild =
-        state.last_rebuild.is_none_or(|last| transaction::now() - last >= REBUILD_SPACING * state.rebuild_took);
-    if !applier.capture.shards.is_empty() || !state.shards.is_empty() {
-        let may_rebuild = may_rebuild && state.rebuild_failure.is_none_or(|it| transaction::now() >= retry_at(&it));
-        let report = &mut Refreshed::default();
-        work_on(applier, |compute| applier.follow(answers, Strategy::Auto, may_rebuild, report, compute));
-        // No write on a shard wakes us.
-        return Outcome::Waiting;
-    }
-    if backlog.keys + backlog.comparisons > 0 || (needs_rebuild && may_rebuild) || state.failure.is_some() {
-        work_on(applier, |compute| applier.refresh(Strategy::Auto, may_rebuild, compute));
-    } else if !needs_rebuild {
-        return Outcome::Idle;
-    }
-    if needs_rebuild && !may_rebuild { Outcome::Waiting } else { Outcome::Worked }
+/// This commits before the rebuild starts, because it keeps writers out.
+fn mend(applier: &mut Applier) -> Outcome {
+    applier.capture.mend(&applier.space);
+    schedule_rebuild(&applier.space);
+    Outcome::Waiting
 }
 
-fn poll_shards(space: &Space) -> Vec<Answer> {
-    let known = briefly(|| {
-        let state = StateTable::latest(space.id).ok()?;
-        let shards = (!state.shards.is_empty()).then(|| Shard::all(space))?.ok()?;
-        Some((shards, state.shards, TagTable::open(space.id, Mode::Read).tag_type))
-    });
-    known.map(|(shards, standings, tag_type)| shards::poll(space, &shards, &standings, tag_type)).unwrap_or_default()
+fn batch(applier: &mut Applier, replies: Vec<Reply>) -> Outcome {
+    let pending = Pending::read(applier.space.id);
+    let Pending { state, backlog } = &pending;
+    if state.failure.as_ref().is_some_and(|failure| transaction::now() < retry_at(failure)) {
+        return Outcome::Waiting;
+    }
+    if !applier.capture.is_sound() {
+        return mend(applier);
+    }
+
+    let (upstream, rebuilds) = (applier.upstream(), when_to_rebuild(state));
+    let needs_rebuild = pending.needs_rebuild(&applier.space, upstream);
+    let rebuild_waits = needs_rebuild && rebuilds == Rebuilds::Deferred;
+    let has_changes = upstream.is_remote() || backlog.keys + backlog.comparisons > 0;
+    let has_work = has_changes || (needs_rebuild && !rebuild_waits) || state.failure.is_some();
+    if has_work {
+        if !upstream.is_remote() {
+            // Reading a source can run its owner's functions.
+            shards::close_links_hidden_from(applier.space.owner);
+        }
+        background::report_activity(Some(&format!("refreshing {}", applier.space.name())));
+        // The application's writes could queue up behind anyone who waits for our locks, so the batch gives way.
+        watchdog::arm();
+        lock::patiently(|| upstream.advance(applier, Turn { pending, replies, rebuilds }, &applier.compute()));
+    }
+    if upstream.is_remote() || rebuild_waits {
+        Outcome::Waiting
+    } else if has_work {
+        Outcome::Worked
+    } else {
+        Outcome::Idle
+    }
 }
 
-fn work_on<T>(applier: &Applier, work: impl FnOnce(&Compute) -> T) {
-    if applier.capture.shards.is_empty() {
-        // Reading a source can run its owner's functions.
-        shards::close_links_hidden_from(applier.space.owner);
-    }
-    process::report_activity(Some(&format!("refreshing {}", applier.space.name())));
-    // The application's writes would queue up behind anyone who waits for our locks, so the batch gives way.
-    watchdog::arm();
-    lock::patiently(|| work(&applier.compute()));
+fn when_to_rebuild(state: &State) -> Rebuilds {
+    let now = transaction::now();
+    let is_spaced = state.last_rebuild.is_none_or(|last| now - last >= REBUILD_SPACING * state.rebuild_took);
+    let may_retry = state.rebuild_failure.as_ref().is_none_or(|failure| now >= retry_at(failure));
+    if is_spaced && may_retry { Rebuilds::Allowed } else { Rebuilds::Deferred }
 }
 
 /// Each failure in a row doubles the wait.
@@ -165,16 +164,12 @@ fn retry_at(failure: &Failure) -> i64 {
 }
 
 fn record(space: &Space, problem: Problem) {
-    let id = space.id;
-    lock::exclusive(id.get("state").oid());
-    transaction::with_latest_snapshot(|| {
-        let table = StateTable::open(id, Mode::Write);
-        // A state that we cannot read is not ours to overwrite, and `spaces` shows that problem by itself.
-        let Ok(state) = table.read() else { return };
+    lock::exclusive(space.id.get("state").oid());
+    StateTable::change(space.id, |state| {
         let message = problem.to_string();
         if state.failure.as_ref().is_none_or(|failure| failure.message != message) {
             Problem::notice(format!("tagsim could not refresh {}: {message}", space.name())).log();
         }
-        table.write(&State { failure: Some(Failure::after(&state.failure, message)), ..state });
+        state.failure = Some(Failure::after(&state.failure, message));
     });
 }

@@ -35,9 +35,7 @@ fn a_role_that_could_dump_the_database_still_can() {
         let space = Spec { source: "shown", ..Spec::WORKER }.create(&db);
         db.run(after);
         db.cluster.tool("pg_dump -U backup -f dump postgres");
-        db.run(
-            r#"SELECT tagsim.alter_space('cosines', '{"top_k": 5}'), tagsim.rebuild('cosines')"#,
-        );
+        db.run(r#"SELECT tagsim.alter_space('cosines', '{"top_k": 5}'), tagsim.rebuild('cosines')"#);
         db.cluster.tool("pg_dump -U backup -f dump postgres");
         db.run("CREATE DATABASE copy");
         db.cluster.tool("psql -X -v ON_ERROR_STOP=1 -f dump copy");

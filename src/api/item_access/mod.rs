@@ -15,7 +15,7 @@ use self::best::Best;
 use self::visible::VisibleSource;
 use super::reader::{Reader, Vocabulary};
 use crate::compute::Compute;
-use crate::maintain::Applier;
+use crate::maintain::Pending;
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, Type, Value, transaction};
 use crate::source::{Item, TagSet};
@@ -47,8 +47,7 @@ impl<'a> Items<'a> {
         let (store, compute) = (ItemTable::open(reader.space.id, Mode::Read), Compute::new());
         let source = VisibleSource::open(reader, store.item_type);
         // A serializable scan of the queue would conflict with every writer, and miss the locks that the source is due.
-        let has_store = reader.space.is_tracked() && reader.state().shards.is_empty();
-        let may_stand_in = has_store && !source.has_policy && !transaction::is_serializable();
+        let may_stand_in = !source.has_policy && !transaction::is_serializable();
         let queued = may_stand_in.then(|| queued_keys(reader, &compute)).flatten();
         Self { reader, source, item_type: store.item_type, store, queued, compute }
     }
@@ -154,12 +153,9 @@ fn rarest(tags: &[(u32, TagId)], most: u64) -> (&[(u32, TagId)], u64) {
 /// `None` if keys do not describe the backlog, or if it is so long that the store would save little.
 fn queued_keys(reader: &Reader, compute: &Compute) -> Option<Vec<Value>> {
     let queue = Queue::open(reader.space.id, Mode::Read);
-    let (backlog, state) = (queue.backlog(), reader.state());
-    if !reader.space.ready
-        || Applier::needs_rebuild(&reader.space, &[], state, &backlog)
-        || backlog.comparisons > 0
-        || backlog.keys > state.items / 4
-    {
+    let pending = Pending { state: reader.state().clone(), backlog: queue.backlog() };
+    let Pending { state, backlog } = &pending;
+    if !pending.has_all_items(&reader.space) || backlog.keys > state.items / 4 {
         return None;
     }
     if backlog.keys == 0 {

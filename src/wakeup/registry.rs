@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicU64, 
 
 use bytemuck::Zeroable;
 
-use crate::pg::{Oid, attach_shared, process, transaction};
+use crate::pg::{Oid, attach_shared, background, process, transaction};
 
 /// A request for a worker is repeated after this many microseconds, at the earliest.
 const RETRY: i64 = 1_000_000;
@@ -78,7 +78,7 @@ impl Registry {
         }
         let (last, now) = (entry.asked_at.load(SeqCst), transaction::now());
         if !(0..RETRY).contains(&(now - last)) && entry.asked_at.compare_exchange(last, now, SeqCst, SeqCst).is_ok() {
-            entry.starved.store(!process::start_worker(self.epoch.load(SeqCst)), SeqCst);
+            entry.starved.store(!background::start_worker(self.epoch.load(SeqCst)), SeqCst);
         }
     }
 
