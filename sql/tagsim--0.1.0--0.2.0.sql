@@ -34,7 +34,8 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_before_load';
 REVOKE ALL ON FUNCTION tagsim.before_load() FROM PUBLIC;
 
 CREATE TABLE tagsim.former_names (
-  space text NOT NULL, schema text NOT NULL, name text NOT NULL, renamed_at timestamptz NOT NULL, failure text
+  space text NOT NULL, schema text NOT NULL, name text NOT NULL, item_column text NOT NULL, tag_column text NOT NULL,
+  renamed_at timestamptz, failure text
 ) USING heap;
 ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
 

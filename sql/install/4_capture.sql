@@ -10,9 +10,10 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_before_load';
 -- A trigger fires without this privilege. It is needed only to attach the function to a table.
 REVOKE ALL ON FUNCTION tagsim.capture(), tagsim.follow_ddl(), tagsim.before_load() FROM PUBLIC;
 
--- What sources were called before a rename, for as long as a copy may take the name. Dumps leave it out.
+-- What sources and their columns were called before a rename, while a copy may take the name. Dumps leave it out.
 CREATE TABLE tagsim.former_names (
-  space text NOT NULL, schema text NOT NULL, name text NOT NULL, renamed_at timestamptz NOT NULL, failure text
+  space text NOT NULL, schema text NOT NULL, name text NOT NULL, item_column text NOT NULL, tag_column text NOT NULL,
+  renamed_at timestamptz, failure text
 ) USING heap;
 ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
 

@@ -38,7 +38,7 @@ wanted AS (
   )
 ),
 kept AS (
-  SELECT part, grantee FROM granted WHERE only_reads AND grantee IN (SELECT role FROM reader)
+  SELECT part, grantee FROM granted WHERE only_reads AND grantee IN (TABLE wanted)
 ),
 step (place, command, part, role) AS (
   SELECT 1, 'REVOKE ALL ON %s FROM %s CASCADE;', * FROM (SELECT part, grantee FROM granted EXCEPT TABLE kept) s

@@ -12,7 +12,7 @@ use crate::lifecycle::succession;
 use crate::maintain::{Pending, upstream};
 use crate::pg::{Call, Cell, Class, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
 use crate::progress;
-use crate::space::{Maintenance, Space, SpaceId};
+use crate::space::{Maintenance, Space, SpaceId, restoring};
 use crate::storage::{Queue, StateTable};
 use crate::wakeup::{self, Work};
 
@@ -80,7 +80,8 @@ impl Status {
         let lacks_worker = space.options.maintenance == Maintenance::Worker && self.name(space) != "current";
         // An error can quote the source's rows.
         let error = self.error.as_deref().filter(|_| role::may_monitor(space.owner));
-        error.or(wakeup::trouble().filter(|_| lacks_worker))
+        let is_paused = || restoring::is_under_way(space.id).then_some("the worker waits for a restore of this space");
+        error.or_else(|| lacks_worker.then(|| is_paused().or(wakeup::trouble()))?)
     }
 
     fn stored_column(&self, column: &str) -> Cell<'static> {

@@ -96,7 +96,10 @@ impl Inspection {
         for (table, read) in tables.sorted_by_cached_key(|(table, _)| table.quoted()) {
             let family = if read.with_descendants { table.with_descendants() } else { vec![table] };
             this.relations.extend(family.iter().map(Class::oid));
-            if !space.is_tracked() {
+            let is_untrackable = || {
+                family.iter().any(|it| refusal(it).is_some()) || !role::has_privileges_of(space.owner, table.owner())
+            };
+            if !space.is_tracked() || (read.is_guess && is_untrackable()) {
                 continue;
             }
             if is_sharded(space, &table, &family) {

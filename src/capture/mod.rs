@@ -21,7 +21,7 @@ pub fn trigger_function() -> Oid {
 
 /// Whether any table of this database has a trigger of ours.
 pub fn has_triggers() -> bool {
-    Object { catalog: Object::FUNCTIONS, oid: trigger_function() }.has_dependents()
+    Object { catalog: Object::FUNCTIONS, oid: trigger_function() }.has_dependent(|_| true)
 }
 
 /// Asks for a rebuild, for a change that no item key describes. A mirror gets its publisher's.

@@ -148,7 +148,7 @@ impl Channel {
         // Read again, because the transaction may have got its id only now.
         self.last = Some((transaction::current_command(), key));
         if let Some(restorer) = restoring::restorer() {
-            restoring::announce(self.id, restorer);
+            restoring::announce_write(self.id, restorer);
         }
         if self.wakes_worker {
             crate::wakeup::wake_at_commit();

@@ -1,7 +1,7 @@
 //! Changes a space's options, and perhaps its source.
 
 use super::rebinding::rebind;
-use super::{Build, build_or_schedule, succession};
+use super::{Build, build_or_schedule, keep_up, succession};
 use crate::capture::{self, Inspection};
 use crate::maintain::Applier;
 use crate::pg::lock::Mode;
@@ -13,7 +13,7 @@ pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, 
     let old = applier.space.clone();
     applier.space.options = options;
     applier.space.define();
-    access::align(&applier.space);
+    access::hand_over(&applier.space);
     applier.capture = Inspection::new(&applier.space);
 
     let is_tracked = applier.space.is_tracked();
@@ -41,5 +41,6 @@ pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, 
             applier.release_feeds();
         }
     }
+    keep_up(&applier.space);
     capture::wake_worker(&applier.space);
 }

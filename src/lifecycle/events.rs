@@ -69,8 +69,10 @@ fn after_commands(commands: &[Command], restorer: Option<Oid>) {
     if commands.iter().any(|command| command.verb == Verb::Update && ddl::is_extension(command.object, "tagsim")) {
         return after_our_update();
     }
-    if commands.iter().any(|command| command.verb == Verb::Rename) {
-        succession::after_rename();
+    succession::after_rename();
+    // First, since a space that moves is then reached through its new source.
+    for space in succession::spaces_with_name_taken_by(commands) {
+        follow_name(&space);
     }
     // Each space that was reached, with the relations that were altered.
     let mut reached = BTreeMap::<SpaceId, Vec<Oid>>::new();
@@ -86,9 +88,6 @@ fn after_commands(commands: &[Command], restorer: Option<Oid>) {
         }
         let is_altered = verb == Verb::Define && object.catalog == Object::RELATIONS;
         spaces.into_iter().for_each(|id| reached.entry(id).or_default().extend(is_altered.then_some(object.oid)));
-    }
-    if !commands.is_empty() {
-        succession::spaces_with_former_names().into_iter().filter_map(Space::by_id).for_each(follow_name);
     }
     for (id, altered) in reached {
         after_change(id, &altered, restorer);
@@ -108,17 +107,16 @@ fn spaces_guarded_in(schema: Oid) -> BTreeSet<SpaceId> {
     all_spaces().filter(is_guarded).map(|space| space.id).collect()
 }
 
-fn follow_name(space: Space) {
-    if succession::taken_name(&space).is_some() {
-        quietly(|| {
-            Applier::with(&space, |applier| {
-                if succession::follow(applier).unwrap_or(false) {
-                    applier.capture.mend(&applier.space);
-                }
-            })
-        });
-        wake_worker(&space);
-    }
+/// If this fails, the worker or the next refresh tries again.
+fn follow_name(space: &Space) {
+    quietly(|| {
+        Applier::with(space, |applier| {
+            if succession::follow(applier).unwrap_or(false) {
+                applier.capture.mend(&applier.space);
+            }
+        })
+    });
+    wake_worker(space);
 }
 
 /// Something that is a part of the space or behind its source was created, altered or granted.
@@ -133,7 +131,9 @@ fn after_change(id: SpaceId, altered: &[Oid], restorer: Option<Oid>) {
     }
     // A restore makes all the rest itself, perhaps in several connections at once.
     let Some(space) = space.filter(|space| space.ready || restorer.is_none()) else { return };
-    access::align(&space);
+    if !access::align(&space) {
+        wakeup::wake_at_commit();
+    }
     if !space.ready {
         return;
     }

@@ -17,8 +17,12 @@ pub use tracking::{Build, adopt, build_or_schedule, rebuild, refresh, start};
 
 use crate::space::Space;
 use crate::storage::{access, layout};
+use crate::wakeup;
 
-/// Gives a space the layout of this version and the right grants. Returns whether that changed anything.
-pub fn keep_up(space: &Space) -> bool {
-    layout::update(space.id) | access::align_if_due(space)
+/// Gives a space the layout of this version and the right grants. What has to wait is left to the worker.
+pub fn keep_up(space: &Space) {
+    layout::update(space.id);
+    if !access::align_if_due(space) {
+        wakeup::wake_at_commit();
+    }
 }

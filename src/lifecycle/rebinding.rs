@@ -23,8 +23,9 @@ pub fn rebind(applier: &mut Applier, binding: &Binding) -> bool {
     if binding.source.kind() == b'p' && !was_partitioned {
         ddl::run(&cosine_table(id, &space.name(), &binding.source).replacen("CREATE", "CREATE OR REPLACE", 1));
     }
+    StateTable::change(id, |state| state.must_rebuild = true);
     space.define();
-    access::align(space);
+    access::hand_over(space);
     FormerName::of(id).for_each(FormerName::delete);
     applier.capture = Inspection::new(space);
     applier.capture.require_trackable();
@@ -47,7 +48,6 @@ fn require_same_tags(space: &Space, binding: &Binding) {
 fn retype_items(space: &Space, binding: &Binding) {
     let (id, [item, items]) = (space.id, layout::column_definitions(binding.item));
     lock::politely(&["queue", "items"].map(|part| (id.get(part).oid(), Mode::Exclusive)));
-    StateTable::change(id, |state| state.must_rebuild = true);
     // As the owner, because a rewrite runs whatever the owner has hung on the tables.
     ddl::run_as(
         space.owner,

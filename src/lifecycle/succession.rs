@@ -1,97 +1,131 @@
-//! Follows a source's name when another relation takes it, as the copy in an online migration does.
+//! Follows a source's name when something else takes it, as the copy of a table or a column does in an online migration.
 //!
-//! A space follows its table through a rename, and remembers the old name. If another relation then takes that name,
-//! the application's writes go there, so the space moves there too. The name is forgotten once the application writes
-//! to the table under its new name, since that shows a rename for good.
+//! 1. A space follows its table and columns through a rename, and remembers their old names.
+//! 2. If the application then writes to the table, the rename was for good, and the old names are forgotten.
+//! 3. If instead another relation or column takes an old name, the application's writes go there. So the space moves to
+//!    that **successor**, or fails until it can.
+
+use itertools::Itertools;
 
 use super::rebinding::rebind;
 use crate::capture::schedule_rebuild;
 use crate::maintain::Applier;
-use crate::pg::lock::Mode;
-use crate::pg::{Class, Code, Problem, backend_local, lineage, role, transaction};
+use crate::pg::ddl::Command;
+use crate::pg::{Class, Code, Object, Problem, backend_local, lineage, role, transaction};
 use crate::space::{Binding, Space, SpaceId};
-use crate::storage::{FormerName, Queue};
+use crate::storage::{FormerName, Names, Queue};
 
 backend_local! {
     /// The names that the running command may be changing, each with that of the cosine table.
-    static BEFORE_RENAME: Vec<(FormerName, String)> = Vec::new();
+    static BEFORE_RENAME: Vec<(SpaceId, Names, String)> = Vec::new();
 }
 
 pub(super) fn before_rename(spaces: impl Iterator<Item = Space>) {
-    let names = |space: Space| Some((FormerName::new(space.id, &space.source()?.0), space.name()));
-    BEFORE_RENAME.set(spaces.filter_map(names).collect());
+    BEFORE_RENAME.set(spaces.filter_map(|space| Some((space.id, Names::of_source(&space)?, space.name()))).collect());
 }
 
 pub(super) fn after_rename() {
-    for (mut name, table) in BEFORE_RENAME.take() {
+    for (id, old, table) in BEFORE_RENAME.take() {
         // A cosine table that moves too, with a schema, leaves its name to the new source's own space.
-        let space = Space::by_id(name.space).filter(|space| space.name() == table);
-        let Some((source, _)) = space.and_then(|space| space.source()) else { continue };
-        if name.holder().is_none_or(|holder| holder.oid() != source.oid()) {
-            name.renamed_at = transaction::now();
-            name.store();
+        let space = Space::by_id(id).filter(|space| space.name() == table);
+        if space.and_then(|space| Names::of_source(&space)).is_some_and(|new| new != old) {
+            FormerName::new(id, old, Some(transaction::now())).store();
         }
     }
 }
 
-/// A former name of the source that another relation has taken.
+/// The relation and the columns that these names mean now, unless those are what the space reads.
+fn successor(space: &Space, names: &Names) -> Option<(Class, [String; 2])> {
+    let (holder, (source, bound)) = (names.holder()?, space.source()?);
+    let is_source = holder.oid() == source.oid();
+    let mut columns = bound.clone();
+    for (column, former) in columns.iter_mut().zip(&names.columns) {
+        if holder.column(former).is_some() && !(is_source && bound.contains(former)) {
+            column.clone_from(former);
+        }
+    }
+    let is_new =
+        if is_source { columns != bound } else { b"rpvmf".contains(&holder.kind()) && !is_alias(&holder, &source) };
+    is_new.then_some((holder, columns))
+}
+
+/// Whether a view only keeps a table's old name working. It will be dropped once the application has moved on.
+fn is_alias(view: &Class, table: &Class) -> bool {
+    view.kind() == b'v'
+        && table.kind() != b'v'
+        && lineage::outline(view.oid()).is_some_and(|view| view.sources == [(table.oid(), true)])
+}
+
+/// A former name that has a successor.
 pub fn taken_name(space: &Space) -> Option<FormerName> {
-    FormerName::of(space.id).find(|name| {
-        name.holder().zip(space.source()).is_some_and(|(holder, (source, _))| is_successor(&holder, &source))
-    })
+    FormerName::of(space.id).filter(|name| !is_abandoned(name)).find(|name| successor(space, &name.names).is_some())
 }
 
-/// A view that only keeps a table's old name working is none. It will be dropped once the application has moved on.
-fn is_successor(holder: &Class, source: &Class) -> bool {
-    let is_alias = || {
-        let view = lineage::outline(holder.oid()).filter(|_| holder.kind() == b'v' && source.kind() != b'v');
-        view.is_some_and(|view| view.sources == [(source.oid(), true)])
+/// Notes the names that these commands have taken, so that no later write makes them look abandoned.
+pub(super) fn spaces_with_name_taken_by(commands: &[Command]) -> Vec<Space> {
+    let is_touched = |holder: Class| {
+        let objects = [Object::relation(holder.oid()), Object { catalog: Object::SCHEMAS, oid: holder.schema() }];
+        commands.iter().any(|command| objects.contains(&command.object))
     };
-    holder.oid() != source.oid() && b"rpvmf".contains(&holder.kind()) && !is_alias()
-}
-
-pub(super) fn spaces_with_former_names() -> Vec<SpaceId> {
-    FormerName::all().iter().map(|name| name.space).collect()
+    let touched = FormerName::all().into_iter().filter(|name| name.names.holder().is_some_and(is_touched));
+    let mut spaces = Vec::new();
+    for space in touched.map(|name| name.space).unique().filter_map(Space::by_id) {
+        if let Some(name) = taken_name(&space) {
+            if FormerName::of(space.id).all(|other| other.renamed_at.is_some() || other.names != name.names) {
+                FormerName::new(space.id, name.names, None).store();
+            }
+            spaces.push(space);
+        }
+    }
+    spaces
 }
 
 /// Moves the space to its source's successor, if there is one, and returns whether it did. The caller then mends the
 /// triggers. If the space cannot move, the cause is recorded and returned.
 pub fn follow(applier: &mut Applier) -> Result<bool, Problem> {
-    forget_abandoned_names(applier.space.id);
-    let Some(mut name) = taken_name(&applier.space) else { return Ok(false) };
-    let Some((successor, (source, columns))) = name.holder().zip(applier.space.source()) else { return Ok(false) };
+    FormerName::of(applier.space.id).filter(is_abandoned).for_each(FormerName::delete);
+    let Some(taken) = taken_name(&applier.space) else { return Ok(false) };
+    let Some((successor, columns)) = successor(&applier.space, &taken.names) else { return Ok(false) };
     let moved = transaction::attempt(|| {
-        if !role::has_privileges_of(applier.space.owner, successor.owner()) {
-            let message = format!("role {} does not own it", role::name(applier.space.owner));
-            Problem::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, message).raise();
-        }
+        require_trusted(&applier.space, &successor);
         rebind(applier, &Binding::new(successor.oid(), columns));
         schedule_rebuild(&applier.space);
     });
-    moved.map(|()| true).map_err(|cause| {
-        if cause.code == Code::ERRCODE_LOCK_NOT_AVAILABLE {
-            return cause;
-        }
-        let (space, taken) = (applier.space.name(), successor.quoted());
-        let problem = Problem::new(cause.code, format!("space {space} cannot follow {taken}: {}", cause.message))
-            .detail(format!(
-                "That relation has taken the name of the space's source, which is now {}.",
-                source.quoted()
-            ))
-            .hint("Remove the cause, or name the source with tagsim.alter_space().");
+    let cause = match moved {
+        Ok(()) => return Ok(true),
+        Err(cause) if cause.code == Code::ERRCODE_LOCK_NOT_AVAILABLE => return Err(cause),
+        Err(cause) => cause,
+    };
+    let message = format!("space {} cannot follow {}: {}", applier.space.name(), successor.quoted(), cause.message);
+    let problem = Problem::new(cause.code, message)
+        .detail("That relation, or a column of it, has taken a name that the space's source had.")
+        .hint("Remove the cause, or name the source with tagsim.alter_space().");
+    for mut name in FormerName::of(applier.space.id).filter(|name| name.names == taken.names) {
         if name.failure.replace(problem.to_string()) != name.failure {
             name.store();
         }
-        problem
-    })
+    }
+    Err(problem)
 }
 
-fn forget_abandoned_names(id: SpaceId) {
-    let is_open = |name: &FormerName| name.failure.is_none() && name.renamed_at < transaction::started_at();
-    for name in FormerName::of(id).filter(is_open) {
-        let backlog = transaction::with_latest_snapshot(|| Queue::open(id, Mode::Read).backlog());
-        if backlog.newest_key > Some(name.renamed_at) {
-            name.delete();
-        }
+/// A view's functions would run as the space's owner, so it is not enough that the owner has the other role's privileges.
+fn require_trusted(space: &Space, successor: &Class) {
+    let is_as_before = space.source().is_some_and(|(source, _)| source.owner() == successor.owner());
+    if !(successor.owner() == space.owner || (is_as_before && role::has_privileges_of(space.owner, successor.owner())))
+    {
+        let message = format!("role {} does not own it", role::name(space.owner));
+        Problem::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, message).raise();
     }
+}
+
+/// Whether a later transaction has written to the table under its new names.
+fn is_abandoned(name: &FormerName) -> bool {
+    let newest_key = || transaction::with_latest_snapshot(|| Queue::glance(name.space)?.backlog().newest_key);
+    name.renamed_at.is_some_and(|renamed_at| renamed_at < transaction::started_at() && newest_key() > Some(renamed_at))
+}
+
+/// A rebuild shows a rename for good too. It is the only sign for a space without triggers.
+pub(super) fn forget_free_names(space: &Space) {
+    let is_earlier = |name: &FormerName| name.renamed_at.is_none_or(|time| time < transaction::started_at());
+    FormerName::of(space.id).filter(is_earlier).for_each(FormerName::delete);
 }

@@ -49,6 +49,7 @@ pub fn build_or_schedule(applier: &mut Applier, when: Build) {
 
 pub fn rebuild(applier: &mut Applier) {
     make_ready(applier);
+    succession::forget_free_names(&applier.space);
     build(applier, Recount::Everything);
 }
 

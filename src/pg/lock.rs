@@ -7,9 +7,9 @@ use pgrx::pg_sys::{self, LOCKTAG, LockTagType, Oid};
 
 use super::{Code, Problem, process, role, transaction};
 
-/// How long writers may queue behind one try for a lock. It grows if their transactions keep outlasting it.
+/// How long writers may queue behind one try for a lock. It doubles while their transactions keep outlasting it.
 const FIRST_TRY: Duration = Duration::from_millis(50);
-const LONGEST_TRY: Duration = Duration::from_millis(400);
+const LONGEST_TRY: Duration = Duration::from_secs(4);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(i32)]
@@ -98,9 +98,16 @@ pub fn politely(wanted: &[(Oid, Mode)]) {
             Ok(()) => return,
             Err(problem) if problem.code != Code::ERRCODE_LOCK_NOT_AVAILABLE => problem.raise(),
             Err(problem) if !limit.is_zero() && started.elapsed() >= limit => problem.raise(),
-            Err(_) => std::thread::sleep(time),
+            Err(_) if 2 * time > LONGEST_TRY => Problem::new(
+                Code::ERRCODE_LOCK_NOT_AVAILABLE,
+                "long transactions keep overlapping on the space's tables",
+            )
+            .detail("To wait for all of them at once would hold up the application's writes.")
+            .hint("Try again at a quieter time, or LOCK the source first if its writers may wait.")
+            .raise(),
+            Err(_) => std::thread::sleep(FIRST_TRY),
         }
-        time = LONGEST_TRY.min(time * 5 / 4);
+        time *= 2;
     }
 }
 
@@ -118,8 +125,10 @@ fn wait_for_holders(relation: Oid, mode: Mode) {
     let tag = tag(LockTagType::LOCKTAG_RELATION, [process::database().to_u32(), relation.to_u32(), 0]);
     // SAFETY: any id may be locked or waited for.
     unsafe {
-        // Autovacuum yields only to a real request. Writers do not queue behind this one.
+        // Autovacuum yields only to a real request. Writers do not queue behind this one. It is given back at once,
+        // because a transaction that we wait for may want it next.
         pg_sys::LockRelationOid(relation, pg_sys::ShareUpdateExclusiveLock as i32);
+        pg_sys::UnlockRelationOid(relation, pg_sys::ShareUpdateExclusiveLock as i32);
         pg_sys::WaitForLockers(tag, mode as i32, false);
     }
 }

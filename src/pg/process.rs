@@ -39,6 +39,11 @@ pub fn is_loading_dump() -> bool {
     unsafe { !pg_sys::check_function_bodies && !pg_sys::row_security }
 }
 
+pub fn is_running_copy() -> bool {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::ActivePortal.as_ref() }.is_some_and(|portal| portal.commandTag == pg_sys::CommandTag::CMDTAG_COPY)
+}
+
 pub fn maintenance_workers() -> usize {
     // SAFETY: reads a setting.
     unsafe { pg_sys::max_parallel_maintenance_workers as usize }

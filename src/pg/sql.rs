@@ -12,6 +12,18 @@ pub fn run(commands: &str) {
     execute(commands, &[], false, &mut |_| true);
 }
 
+/// Runs GRANT and REVOKE commands without firing event triggers, so that another tool's cannot fail them.
+pub fn change_grants(commands: &str) {
+    // SAFETY: the parser gives a list of raw statements, and each one's tag is checked.
+    unsafe {
+        for raw in super::list_items::<pg_sys::RawStmt>(pg_sys::pg_parse_query(text::to_server(commands).as_ptr())) {
+            assert!(pgrx::is_a(raw.stmt, pg_sys::NodeTag::T_GrantStmt), "a command grants or revokes");
+            pg_sys::ExecuteGrantStmt(raw.stmt.cast());
+            pg_sys::CommandCounterIncrement();
+        }
+    }
+}
+
 /// Visits a query's rows under the active snapshot, until `visit` returns false. What it allocates is freed after each.
 pub fn query_while(query: &str, parameters: &[Cell], mut visit: impl FnMut(Row) -> bool) {
     execute(query, parameters, true, &mut visit);

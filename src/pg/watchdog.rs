@@ -50,7 +50,7 @@ pub fn start() -> std::io::Result<()> {
             std::thread::sleep(PERIOD);
             if let Some(watch) = watch().as_mut().filter(|watch| !watch.fired) {
                 let is_orphan = std::os::unix::process::parent_id() != postmaster;
-                watch.fired = is_orphan || watch.waiters().any(|waiter| waiter.may_hold_up_writers());
+                watch.fired = is_orphan || watch.is_in_the_way();
                 if is_orphan {
                     // SAFETY: a signal to this process, which only its first thread takes.
                     unsafe { libc::kill(libc::getpid(), libc::SIGTERM) };
@@ -86,11 +86,17 @@ pub fn database_is_wanted() -> bool {
     // SAFETY: a session lock needs no transaction, and `start` has seen to its release.
     let result = unsafe { pg_sys::LockAcquire(&lock::database_tag(), pg_sys::RowExclusiveLock as i32, true, true) };
     result == pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
-        || Watch::new().waiters().any(|waiter| waiter.wants_database())
+        || Watch::new().waiters_for(this_process()).any(|waiter| waiter.wants_database())
 }
 
-/// A process that waits for a lock which we hold.
+fn this_process() -> usize {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::MyProc as usize }
+}
+
+/// A process that waits for a lock.
 struct Waiter {
+    process: usize,
     lock: LOCKTAG,
     has_written: bool,
 }
@@ -123,11 +129,17 @@ impl Watch {
             // SAFETY: a look into a constant table.
             conflicts[wanted as usize] |= i32::from(unsafe { pg_sys::DoLockModesConflict(wanted, held) }) << held;
         }
-        // SAFETY: reads the backend's state.
-        Self { process: unsafe { pg_sys::MyProc } as usize, conflicts, fired: false }
+        Self { process: this_process(), conflicts, fired: false }
     }
 
-    fn waiters(&self) -> impl Iterator<Item = Waiter> {
+    /// A harmless waiter stops being so once another waits for it in turn.
+    fn is_in_the_way(&self) -> bool {
+        self.waiters_for(self.process).any(|waiter| {
+            waiter.may_hold_up_writers() || self.waiters_for(waiter.process).any(|next| next.may_hold_up_writers())
+        })
+    }
+
+    fn waiters_for(&self, holder: usize) -> impl Iterator<Item = Waiter> {
         // SAFETY: the array's place and size are fixed when the server starts.
         let (all, count) = unsafe { ((*pg_sys::ProcGlobal).allProcs, (*pg_sys::ProcGlobal).allProcCount as usize) };
         // SAFETY: processes and locks stay in shared memory for good, so even a stale pointer can be read.
@@ -135,18 +147,20 @@ impl Watch {
             let other: *const PGPROC = all.add(index);
             let lock = (&raw const (*other).waitLock).read_volatile();
             let in_the_way = self.conflicts.get((&raw const (*other).waitLockMode).read_volatile() as usize)?;
-            (!lock.is_null() && self.modes_held(lock, count) & in_the_way != 0).then(|| Waiter {
+            let waits = !lock.is_null() && other as usize != holder;
+            (waits && Self::modes_held(holder, lock, count) & in_the_way != 0).then(|| Waiter {
+                process: other as usize,
                 lock: (&raw const (*lock).tag).read_volatile(),
                 has_written: (&raw const (*other).xid).read_volatile().into_inner() != 0,
             })
         })
     }
 
-    /// The bits of the modes in which this process and its parallel workers hold a lock.
+    /// The bits of the modes in which a process and its parallel workers hold a lock.
     ///
     /// # Safety
     /// The lock must be in shared memory.
-    unsafe fn modes_held(&self, lock: *const LOCK, most_holders: usize) -> pg_sys::LOCKMASK {
+    unsafe fn modes_held(process: usize, lock: *const LOCK, most_holders: usize) -> pg_sys::LOCKMASK {
         let mut modes = 0;
         // SAFETY: a link is null, or points to the list's head in some lock, or to a holder. All of those stay in shared
         // memory, with more of it around them. A list that changes under us may have no end, hence the bound.
@@ -159,7 +173,7 @@ impl Watch {
                     break;
                 }
                 let holder = link.byte_sub(offset_of!(PROCLOCK, lockLink)).cast::<PROCLOCK>();
-                if (&raw const (*holder).groupLeader).read_volatile() as usize == self.process {
+                if (&raw const (*holder).groupLeader).read_volatile() as usize == process {
                     modes |= (&raw const (*holder).holdMask).read_volatile();
                 }
             }

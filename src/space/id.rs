@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use crate::pg::lock::Mode;
-use crate::pg::{Class, Code, Oid, Problem, Relation, catalog};
+use itertools::Itertools;
 
-/// The names of all parts of all spaces lie between these.
-const ALL_NAMES: [&str; 2] = ["s0", "sg"];
+use crate::pg::lock::Mode;
+use crate::pg::{Class, Code, Object, Oid, Problem, Relation, catalog};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SpaceId(pub(super) u32);
@@ -20,6 +19,19 @@ impl fmt::Display for SpaceId {
 /// `Oid::INVALID` once the extension is dropped.
 pub fn schema() -> Oid {
     catalog::find_schema("tagsim").unwrap_or(Oid::INVALID)
+}
+
+fn our_schema() -> Object {
+    Object { catalog: Object::SCHEMAS, oid: schema() }
+}
+
+fn as_relation(object: Object) -> Option<Class> {
+    (object.catalog == Object::RELATIONS).then(|| Class::find(object.oid))?
+}
+
+/// Through pg_depend, because pg_class has no index by schema.
+fn our_relations() -> impl Iterator<Item = Class> {
+    our_schema().dependents().filter_map(as_relation)
 }
 
 impl SpaceId {
@@ -43,34 +55,19 @@ impl SpaceId {
 
     /// All spaces of this database, the oldest first.
     pub fn all() -> Vec<Self> {
-        let mut found = Vec::new();
-        catalog::relations_named(schema(), ALL_NAMES, |part| {
-            if part.kind() == b'r' && part.name().ends_with("_state") {
-                found.extend(Self::parse(&part.name()).map(|id| (part.oid().to_u32(), id)));
-            }
-            true
-        });
-        found.sort_unstable();
-        found.into_iter().map(|(_, id)| id).collect()
+        let states = our_relations().filter(|table| table.kind() == b'r' && table.name().ends_with("_state"));
+        states.sorted_by_key(|state| state.oid().to_u32()).filter_map(|state| Self::parse(&state.name())).collect()
     }
 
     /// Whether this database has any part of any space.
     pub fn any() -> bool {
-        let mut found = false;
-        catalog::relations_named(schema(), ALL_NAMES, |_| {
-            found = true;
-            false
-        });
-        found
+        our_schema().has_dependent(|object| as_relation(object).is_some_and(|it| Self::parse(&it.name()).is_some()))
     }
 
     /// The tables and views whose names go on with `start` after the id.
     pub fn parts(self, start: &str) -> Vec<Class> {
-        let mut parts = Vec::new();
-        catalog::relations_named(schema(), [&format!("{self}_{start}"), &format!("{self}_{start}~")], |part| {
-            parts.extend(Some(part).filter(|part| b"rvm".contains(&part.kind())));
-            true
-        });
+        let mut parts = catalog::relations_named(schema(), &format!("{self}_{start}"));
+        parts.retain(|part| b"rvm".contains(&part.kind()));
         parts
     }
 

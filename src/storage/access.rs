@@ -7,6 +7,7 @@
 use foldhash::HashMap;
 use itertools::Itertools;
 
+use super::StateTable;
 use crate::pg::lock::{self, Mode};
 use crate::pg::text::quote_name;
 use crate::pg::{Cell, Class, Oid, backend_local, lineage, role, sql, transaction};
@@ -29,9 +30,16 @@ pub fn guarding_relations(space: &Space) -> Vec<Class> {
     relations
 }
 
-/// Brings the owner, the row security and the grants in line. Returns whether it changed anything.
-pub fn align(space: &Space) -> bool {
+/// Gives all parts to the space's owner. Call `align_if_due` before the transaction ends.
+pub fn hand_over(space: &Space) {
     CHECKED.with(|checked| checked.remove(&space.id));
+    let strangers = space.id.parts("").into_iter().filter(|part| part.owner() != space.owner).collect_vec();
+    alter_each(&strangers, &format!("OWNER TO {}", quote_name(&role::name(space.owner))));
+}
+
+/// Brings the owner, the row security and the grants in line. False if a reader's lock has left some of that for later.
+pub fn align(space: &Space) -> bool {
+    hand_over(space);
     align_if_due(space)
 }
 
@@ -39,44 +47,49 @@ pub fn align(space: &Space) -> bool {
 pub fn align_if_due(space: &Space) -> bool {
     let (parts, guards) = (space.id.parts(""), guarding_relations(space));
     if guards.is_empty() {
-        return false;
+        return true;
     }
-    let strangers = parts.iter().filter(|part| part.owner() != space.owner).collect_vec();
-    let mut changed = alter_each(&strangers, &format!("OWNER TO {}", quote_name(&role::name(space.owner))));
-
     let hides_rows = guards.iter().any(Class::has_row_security);
-    let unlike = parts.iter().filter(|part| part.kind() == b'r' && part.has_row_security() != hides_rows).collect_vec();
     let action = if hides_rows { "ENABLE ROW LEVEL SECURITY" } else { "DISABLE ROW LEVEL SECURITY" };
-    // If a reader is in the way, the grants make up for it until the next try.
-    let mirror = || transaction::attempt(|| lock::briefly(|| alter_each(&unlike, action)));
-    let is_mirrored = unlike.is_empty() || mirror().is_ok();
-    changed |= is_mirrored && !unlike.is_empty();
+    let mut is_mirrored = true;
+    for part in parts.iter().filter(|part| part.kind() == b'r' && part.has_row_security() != hides_rows) {
+        is_mirrored &= transaction::attempt(|| lock::briefly(|| alter_each(&[*part], action))).is_ok();
+    }
 
     let basis = (role::generation(), guards.iter().map(Class::owner).collect());
-    if changed || !is_mirrored || CHECKED.with(|checked| checked.get(&space.id) != Some(&basis)) {
-        let commands = grants(space, &parts, &guards, is_mirrored);
-        if commands.is_empty() {
-            CHECKED.with(|checked| checked.insert(space.id, basis));
+    if CHECKED.with(|checked| checked.get(&space.id) != Some(&basis)) {
+        let commands = || grants(space, &parts, &guards, is_mirrored);
+        if commands().is_empty() {
+            CHECKED.with(|checked| is_mirrored.then(|| checked.insert(space.id, basis)));
         } else {
-            ddl::run(&commands);
-            changed = true;
+            // Two transactions that changed one table's grants at once would fail each other.
+            lock::exclusive(space.id.get("queue").oid());
+            change_grants(space, commands());
         }
     }
-    changed
+    is_mirrored
 }
 
-fn alter_each(parts: &[&Class], action: &str) -> bool {
+fn alter_each(parts: &[Class], action: &str) {
     if !parts.is_empty() {
         lock::politely(&parts.iter().map(|part| (part.oid(), Mode::Exclusive)).collect_vec());
         ddl::run(&parts.iter().map(|part| format!("ALTER TABLE {} {action};", part.quoted())).join(""));
     }
-    !parts.is_empty()
 }
 
-fn grants(space: &Space, parts: &[Class], guards: &[Class], is_mirrored: bool) -> String {
+fn grants(space: &Space, parts: &[Class], guards: &[Class], is_mirrored: bool) -> Vec<String> {
     let oids = |relations: &[Class]| Cell::of(relations.iter().map(Class::oid).collect_vec());
     let parameters = [oids(parts), oids(guards), Cell::of(space.owner), Cell::of(is_mirrored)];
     let query = include_str!("../../sql/queries/grants.sql");
     let commands = role::run_as(role::SUPERUSER, || sql::catalog(query, &parameters, |row| row.cell(0).string()));
     commands.into_iter().flatten().collect()
+}
+
+fn change_grants(space: &Space, mut commands: Vec<String>) {
+    // Until its rebuild, a space with a new source still holds the old one's tags.
+    let state = transaction::with_latest_snapshot(|| StateTable::glance(space.id).map(|table| table.read()));
+    if state.is_some_and(|state| state.is_ok_and(|state| state.must_rebuild)) {
+        commands.retain(|command| command.starts_with("REVOKE"));
+    }
+    role::run_as(role::SUPERUSER, || sql::change_grants(&commands.concat()));
 }

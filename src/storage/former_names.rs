@@ -1,46 +1,65 @@
-//! The table `tagsim.former_names`: what sources were called before a rename, for as long as a copy may take the name.
+//! The table `tagsim.former_names`: what a source and its columns were called before a rename.
 
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, Class, OrRaise, Relation, Row, RowId, Table, catalog, transaction, types};
-use crate::space::{SpaceId, schema};
+use crate::space::{Space, SpaceId, schema};
+
+#[derive(Clone, PartialEq)]
+pub struct Names {
+    schema: String,
+    relation: String,
+    /// The item's and the tag's.
+    pub columns: [String; 2],
+}
+
+impl Names {
+    pub fn of_source(space: &Space) -> Option<Self> {
+        let (source, columns) = space.source()?;
+        Some(Self { schema: catalog::schema_name(source.schema()), relation: source.name(), columns })
+    }
+
+    /// The relation that has this name now.
+    pub fn holder(&self) -> Option<Class> {
+        catalog::find_relation(catalog::find_schema(&self.schema)?, &self.relation)
+    }
+}
 
 pub struct FormerName {
     row: Option<RowId>,
     pub space: SpaceId,
-    schema: String,
-    name: String,
-    pub renamed_at: i64,
-    /// Why the space could not follow the relation that has taken the name.
+    pub names: Names,
+    /// `None` once something else has taken the name, which is then kept until the space has followed it.
+    pub renamed_at: Option<i64>,
+    /// Why the space could not follow.
     pub failure: Option<String>,
 }
 
-/// `None` before ALTER EXTENSION UPDATE. For reading, also instead of any wait.
+/// `None` before ALTER EXTENSION UPDATE. For reading, also if it is empty, and instead of any wait.
 fn open(mode: Mode) -> Option<Table> {
     let oid = catalog::find_relation(schema(), "former_names")?.oid();
-    let relation = if mode == Mode::Read { Relation::glance(oid) } else { Relation::try_open(oid, mode) };
-    let columns = [types::TEXT, types::TEXT, types::TEXT, types::TIMESTAMPTZ, types::TEXT];
-    relation
-        .filter(|table| mode != Mode::Read || !table.has_no_pages())
-        .map(|it| Table::new(it, &columns, mode).or_raise())
+    let relation = match mode {
+        Mode::Read => Relation::glance(oid).filter(|table| !table.has_no_pages()),
+        _ => Relation::try_open(oid, mode),
+    };
+    let columns = [&[types::TEXT; 5][..], &[types::TIMESTAMPTZ, types::TEXT]].concat();
+    Some(Table::new(relation?, &columns, mode).or_raise())
 }
 
 impl FormerName {
-    /// The present name of a space's source.
-    pub fn new(space: SpaceId, source: &Class) -> Self {
-        let (schema, name) = (catalog::schema_name(source.schema()), source.name());
-        Self { row: None, space, schema, name, renamed_at: 0, failure: None }
+    pub fn new(space: SpaceId, names: Names, renamed_at: Option<i64>) -> Self {
+        Self { row: None, space, names, renamed_at, failure: None }
     }
 
     /// Those of all spaces, as last committed.
     pub fn all() -> Vec<Self> {
         let read = |row: Row| {
+            let [space, schema, relation, item, tag] = [0, 1, 2, 3, 4].map(|column| row.cell(column).string());
             Some(Self {
                 row: Some(row.id()),
-                space: SpaceId::parse(&row.cell(0).string()?)?,
-                schema: row.cell(1).string()?,
-                name: row.cell(2).string()?,
-                renamed_at: row.cell(3).get()?,
-                failure: row.cell(4).string(),
+                space: SpaceId::parse(&space?)?,
+                names: Names { schema: schema?, relation: relation?, columns: [item?, tag?] },
+                renamed_at: row.cell(5).get(),
+                failure: row.cell(6).string(),
             })
         };
         let mut names = Vec::new();
@@ -54,17 +73,16 @@ impl FormerName {
         Self::all().into_iter().filter(move |name| name.space == space)
     }
 
-    /// The relation that has this name now.
-    pub fn holder(&self) -> Option<Class> {
-        catalog::find_relation(catalog::find_schema(&self.schema)?, &self.name)
-    }
-
-    /// To change or delete a stored name, hold its space's lock.
+    /// To change or delete a stored name, hold its space's lock. A new one needs none.
     pub fn store(&self) {
-        let [space, schema, name] = [&self.space.to_string(), &self.schema, &self.name].map(|text| Cell::text(text));
-        let failure = self.failure.as_deref().map_or(Cell::NULL, Cell::text);
+        let Names { schema, relation, columns: [item, tag] } = &self.names;
+        let names = [&self.space.to_string(), schema, relation, item, tag].map(|text| Cell::text(text));
+        let rest = [
+            self.renamed_at.map_or(Cell::NULL, Cell::timestamp),
+            self.failure.as_deref().map_or(Cell::NULL, Cell::text),
+        ];
         if let Some(table) = open(Mode::Write) {
-            table.put(self.row, &[space, schema, name, Cell::timestamp(self.renamed_at), failure]);
+            table.put(self.row, &[&names[..], &rest].concat());
         }
     }
 

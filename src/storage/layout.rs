@@ -45,14 +45,14 @@ pub fn is_complete(id: SpaceId) -> bool {
     LOADED.iter().all(|&(part, indexes)| id.find(part).is_none_or(|table| table.indexes().len() >= indexes))
 }
 
-/// Returns whether it changed anything. It changes nothing before ALTER EXTENSION UPDATE.
-pub fn update(id: SpaceId) -> bool {
-    let Some(before_load) = Object::function(schema(), "before_load") else { return false };
+/// It changes nothing before ALTER EXTENSION UPDATE.
+pub fn update(id: SpaceId) {
+    let Some(before_load) = Object::function(schema(), "before_load") else { return };
     let is_guarded = |table: &Class| table.triggers(before_load).iter().any(|trigger| trigger.unconditional);
     let unguarded =
         LOADED.iter().filter_map(|(part, _)| id.find(part)).filter(|table| !is_guarded(table)).collect_vec();
     if unguarded.is_empty() {
-        return false;
+        return;
     }
     lock::politely(&unguarded.iter().map(|table| (table.oid(), Mode::Triggers)).collect_vec());
     for table in unguarded {
@@ -64,7 +64,6 @@ pub fn update(id: SpaceId) -> bool {
     }
     free_names_of_constraints(id);
     [id.parts("source"), id.parts("watch")].iter().flatten().for_each(read_as_invoker);
-    true
 }
 
 /// `_names` pads with nulls. Version 0.1.0 gave it the tags' own type, which may be a domain that refuses those.

@@ -15,7 +15,7 @@ mod tags;
 
 pub use changes::{ChangeTable, Mark, Step, Totals};
 pub use counts::{CountReader, CountTable};
-pub use former_names::FormerName;
+pub use former_names::{FormerName, Names};
 pub use items::ItemTable;
 pub use names::NameTable;
 pub use queue::{Backlog, Queue};

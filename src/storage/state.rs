@@ -29,7 +29,7 @@ pub struct State {
     /// For a sharded space, what it knows of each shard, and why reading them all last failed.
     pub shards: Vec<Standing>,
     pub rebuild_failure: Option<Failure>,
-    /// The item store or the queue has lost something, so only a rebuild can go on from here.
+    /// The source is another, or the queue has lost writes, so only a rebuild can go on from here.
     #[serde(default)]
     pub must_rebuild: bool,
 }

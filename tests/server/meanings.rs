@@ -101,9 +101,24 @@ fn a_rule_a_text_search_configuration_or_a_whole_row_changes() {
 fn a_table_that_a_function_reads_is_a_base_table() {
     let aliases = "CREATE TABLE aliases (tag text, alias text); CREATE FUNCTION norm(text) RETURNS text IMMUTABLE";
     let select = "SELECT coalesce(min(alias), $1) FROM public.aliases WHERE tag = $1";
-    for body in [format!("RETURN ({select})"), format!("LANGUAGE sql AS '{select}'")] {
+    for body in [
+        format!("RETURN ({select})"),
+        format!("LANGUAGE sql AS '{select}'"),
+        format!("LANGUAGE sql AS '{}'", select.replace("FROM", "FROM (SELECT) one,")),
+    ] {
         assert_followed(&format!("{aliases} {body}"), "norm(tag)", "INSERT INTO aliases VALUES ('t1', 't2')");
     }
+}
+
+#[test]
+fn a_table_that_a_body_only_seems_to_read_costs_nothing() {
+    let space = space_with(
+        "CREATE TABLE rules (); CREATE UNLOGGED TABLE scratch ();
+         CREATE FUNCTION norm(annotations text, scratch text) RETURNS text IMMUTABLE LANGUAGE sql SET search_path = public
+           AS $$ SELECT trim(both from annotations) || trim(both from scratch) -- copied from public.rules $$",
+        "norm(tag, '')",
+    );
+    assert_eq!(space.status("state, unwatched"), "current|{}");
 }
 
 #[test]

@@ -209,3 +209,57 @@ fn a_dump_of_some_schemas_loads_with_the_flags_of_the_rails_recipe() {
     db.cluster.tool("psql -X -v ON_ERROR_STOP=1 -f structure copy");
     space.on(&copy).follow(&annotate(0..50));
 }
+
+#[test]
+fn a_connection_that_has_inherited_a_dumps_settings_pauses_no_worker() {
+    let db = site();
+    let (space, writer) = (Spec::WORKER.create(&db), db.another());
+    writer.run(&format!("SET check_function_bodies = off; SET row_security = off; {}", annotate(100..105)));
+    writer.run("BEGIN");
+    space.assert_catches_up();
+}
+
+#[test]
+fn our_grants_fail_no_grant_and_keep_no_role() {
+    let db = site();
+    db.run(
+        "CREATE ROLE alice; CREATE ROLE bob; CREATE ROLE staff ROLE alice; CREATE TABLE photos (id integer);
+         CREATE VIEW shown AS SELECT item, tag FROM annotations LEFT JOIN photos ON id = item",
+    );
+    let space = Spec { source: "shown", ..Spec::MANUAL }.create(&db);
+    db.run(
+        "CREATE TABLE audit (command text); CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql
+           AS 'BEGIN INSERT INTO audit VALUES (tg_tag); END';
+         CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION audit();
+         GRANT SELECT ON annotations, photos TO alice, bob, staff",
+    );
+    db.run("BEGIN; REVOKE SELECT ON annotations FROM bob");
+    let revoking = db.another().start("REVOKE SELECT ON photos FROM bob");
+    db.wait_until_blocked(&revoking);
+    db.run("COMMIT");
+    revoking.finish();
+    db.run("REVOKE SELECT ON annotations, photos FROM alice");
+    assert!(reads_storage(&space, "alice"));
+    db.run("DROP ROLE alice, bob");
+}
+
+#[test]
+fn row_security_reaches_the_storage_once_a_reader_lets_go() {
+    let db = site();
+    let (space, reader) = (Spec::MANUAL.create(&db), db.another());
+    reader.run("BEGIN; TABLE cosines");
+    db.run("CREATE ROLE guest IN ROLE pg_read_all_data; ALTER TABLE annotations ENABLE ROW LEVEL SECURITY");
+    reader.run("COMMIT");
+    wait_until("the storage hides its rows", || !reads_storage(&space, "guest"));
+}
+
+#[test]
+fn the_readers_of_a_new_source_do_not_get_the_old_ones_tags() {
+    let db = site();
+    let space = Spec::MANUAL.create(&db);
+    db.run("CREATE ROLE guest; CREATE TABLE open AS TABLE annotations LIMIT 9; GRANT SELECT ON open TO guest");
+    db.run(r#"SELECT tagsim.alter_space('cosines', '{"source": "open", "build": false}')"#);
+    assert!(!reads_storage(&space, "guest"));
+    space.catch_up();
+    assert!(reads_storage(&space, "guest"));
+}

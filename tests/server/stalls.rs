@@ -1,5 +1,8 @@
 //! The application's writes do not wait while a space is made, changed, rebuilt, watched or dropped.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread;
+
 use crate::harness::{Session, Space, Spec, annotate, empty_site, photo, site};
 
 const CLOSE_GATE: &str = "SELECT pg_advisory_lock(7)";
@@ -195,4 +198,67 @@ fn status_waits_for_no_lock_and_keeps_none() {
         locker.run(&command);
         assert_eq!(space.on(&monitor).status("state, top_k, source, total_bytes > 0"), format!("{state}|5|shown|t"));
     }
+}
+
+#[test]
+fn a_transaction_that_we_wait_for_may_go_on_to_any_command() {
+    let db = site();
+    let long = db.another();
+    for (first, statement) in [
+        (photo(200, "t1"), Spec::MANUAL.sql()),
+        ("TABLE annotations".into(), "SELECT tagsim.drop_space('cosines')".into()),
+    ] {
+        long.run(&format!("BEGIN; {first}"));
+        let waiting = db.another().start(&statement);
+        db.wait_until_blocked(&waiting);
+        long.run("ANALYZE annotations; CREATE INDEX ON annotations (tag); COMMIT");
+        waiting.finish();
+    }
+}
+
+#[test]
+fn create_space_gets_past_transactions_that_keep_overlapping() {
+    let db = site();
+    let creating = AtomicBool::new(true);
+    thread::scope(|scope| {
+        for item in 200..204 {
+            let (writer, creating) = (db.another(), &creating);
+            writer.run(&format!("BEGIN; {}", photo(item, "t1")));
+            scope.spawn(move || {
+                writer.run(&format!("SELECT pg_sleep({item} % 4 * 0.2); COMMIT"));
+                while creating.load(SeqCst) {
+                    writer.run(&format!("{}; SELECT pg_sleep(0.8)", photo(item, "t2")));
+                }
+            });
+        }
+        let created = db.attempt(&Spec::MANUAL.sql());
+        creating.store(false, SeqCst);
+        created.unwrap();
+    });
+    Spec::MANUAL.created(&db).assert_catches_up();
+}
+
+#[test]
+fn the_worker_gives_way_through_a_chain_of_waiters() {
+    let db = gated_site();
+    let space = rebuilding(&db);
+    db.wait_for(AT_GATE);
+    let indexing = db.another().start("CREATE INDEX CONCURRENTLY ON annotations (tag)");
+    db.wait_until_blocked(&indexing);
+    db.another().run("SET lock_timeout = '10s'; BEGIN; LOCK annotations IN SHARE ROW EXCLUSIVE MODE; COMMIT");
+    indexing.finish();
+    db.run(OPEN_GATE);
+    space.assert_catches_up();
+}
+
+#[test]
+fn a_new_source_with_row_security_lets_writers_through_too() {
+    let db = gated_site();
+    let space = Spec::MANUAL.create(&db);
+    db.run(
+        "CREATE TABLE guarded (item integer); ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+         CREATE VIEW shown AS SELECT * FROM gated WHERE item NOT IN (TABLE guarded)",
+    );
+    write_during_build(&db, r#"SELECT tagsim.alter_space('cosines', '{"source": "shown"}')"#, 200);
+    space.assert_catches_up();
 }

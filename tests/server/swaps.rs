@@ -162,3 +162,51 @@ fn alter_space_takes_a_new_source() {
     space.follow(&alter(r#""source": "named""#));
     space.follow("DELETE FROM named WHERE id < 'p3'");
 }
+
+#[test]
+fn a_space_follows_a_swap_of_columns() {
+    let db = site();
+    let space = Spec::WORKER.create(&db);
+    db.run("ALTER TABLE annotations ADD wide bigint; UPDATE annotations SET wide = item");
+    space.follow("ALTER TABLE annotations RENAME item TO narrow; ALTER TABLE annotations RENAME wide TO item");
+    space.follow("ALTER TABLE annotations DROP narrow; INSERT INTO annotations VALUES ('t1', 5e9), ('t29', 5e9)");
+    assert_eq!(space.status("item_column, items"), "item|101");
+}
+
+#[test]
+fn a_strangers_view_under_the_old_name_is_not_read_with_a_superusers_rights() {
+    let db = site();
+    let space = Spec::MANUAL.create(&db);
+    db.run(&format!("{RENAME_AWAY}; CREATE ROLE guest; GRANT CREATE ON SCHEMA public TO guest"));
+    db.run(
+        "SET ROLE guest; CREATE TABLE own (item integer, tag text); CREATE VIEW annotations AS TABLE own; RESET ROLE",
+    );
+    assert_eq!(space.status("source, state"), "old|failing");
+}
+
+#[test]
+fn a_swap_that_must_wait_for_a_reader_is_not_forgotten() {
+    let db = site();
+    let (space, reader) = (Spec::MANUAL.create(&db), db.another());
+    db.run(
+        "CREATE TABLE copy (LIKE annotations) PARTITION BY RANGE (item); CREATE TABLE rest PARTITION OF copy DEFAULT;
+         INSERT INTO copy TABLE annotations",
+    );
+    reader.run("BEGIN; TABLE cosines");
+    swap(&db);
+    db.run("DELETE FROM old WHERE item = 1");
+    assert_eq!(space.status("source, state"), "old|needs_rebuild");
+    reader.run("COMMIT");
+    space.catch_up();
+    assert_followed(&space);
+}
+
+#[test]
+fn a_rebuild_under_the_new_name_frees_the_old_one() {
+    let db = site();
+    let space = Spec::UNTRACKED.create(&db);
+    db.run(RENAME_AWAY);
+    space.rebuild();
+    db.run("CREATE TABLE annotations (note text)");
+    assert_eq!(space.status("source, state"), "old|untracked");
+}

@@ -146,6 +146,7 @@ fn watch_refuses_a_column_that_the_source_ties_to_something_else() {
     for query in [
         "SELECT item, name AS tag FROM taggings JOIN tags ON tags.id = tag_id",
         "SELECT item, name AS tag FROM (SELECT item, tag_id::bigint AS id FROM taggings) t JOIN tags USING (id)",
+        "SELECT item * 10 + 1 AS item, name AS tag FROM taggings JOIN tags ON tags.id = tag_id",
         "SELECT item, (SELECT name FROM tags WHERE id = tag_id) AS tag FROM taggings",
         "SELECT item, tag_id::text AS tag FROM taggings WHERE tag_id IN (SELECT id FROM tags WHERE name <> 'sky')",
         "WITH named AS (SELECT * FROM taggings, tags WHERE id = ANY (ARRAY[tag_id]) AND tag_id = id) SELECT item, name AS tag FROM named",

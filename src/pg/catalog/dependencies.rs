@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
 
-use super::{Index, cached, equals, rows, scan};
+use super::{Index, cached, equals, rows, scan, start_of};
 use crate::pg::{Cell, text};
 
 const BY_DEPENDENT: Index = Index(2608, 2673);
@@ -61,12 +61,16 @@ impl Object {
         steps.into_iter().map(|step| step.dependent)
     }
 
-    pub fn has_dependents(self) -> bool {
+    /// It stops at the first that passes.
+    pub fn has_dependent(self, mut test: impl FnMut(Self) -> bool) -> bool {
         let (mut found, mut conditions) = (false, [equals(4, self.catalog), equals(5, self.oid)]);
         // SAFETY: as above.
         unsafe {
-            scan(BY_REFERENCED, std::ptr::null_mut(), &mut conditions, |_, _| std::mem::replace(&mut found, true))
-        };
+            scan(BY_REFERENCED, std::ptr::null_mut(), &mut conditions, |row, _| {
+                found = test(start_of::<Step>(row).dependent);
+                !found
+            });
+        }
         found
     }
 

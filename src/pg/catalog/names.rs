@@ -1,10 +1,8 @@
 //! Finds objects by name.
 
-use std::ptr::null_mut;
-
 use pgrx::pg_sys::{self, Oid, SysCacheIdentifier};
 
-use super::{Class, Index, Object, cached, cached_list, condition, scan, start_of};
+use super::{Class, Index, Object, cached, cached_list, condition, rows, start_of};
 use crate::pg::text;
 
 const CLASSES_BY_NAME: Index = Index(1259, 2663);
@@ -26,22 +24,19 @@ pub fn find_relation(schema: Oid, name: &str) -> Option<Class> {
     unsafe { cached(SysCacheIdentifier::RELNAMENSP, keys, |row| start_of(row)) }
 }
 
-/// Visits a schema's relations with names from `first` up to before `end`, until `visit` returns false.
-pub fn relations_named(schema: Oid, [first, end]: [&str; 2], mut visit: impl FnMut(Class) -> bool) {
+/// A schema's relations whose names are `start` and then some ASCII letters, digits or underscores.
+pub fn relations_named(schema: Oid, start: &str) -> Vec<Class> {
     let (mut from, mut to) = (pg_sys::NameData::default(), pg_sys::NameData::default());
     let column = pg_sys::Anum_pg_class_relname;
     // SAFETY: the name is the index's first column, and both bounds outlive the scan.
     unsafe {
-        pg_sys::namestrcpy(&mut from, text::to_server(first).as_ptr());
-        pg_sys::namestrcpy(&mut to, text::to_server(end).as_ptr());
+        pg_sys::namestrcpy(&mut from, text::to_server(start).as_ptr());
+        pg_sys::namestrcpy(&mut to, text::to_server(&format!("{start}~")).as_ptr());
         let mut conditions = [
             condition(column, pg_sys::BTGreaterEqualStrategyNumber, pg_sys::F_NAMEGE, (&raw mut from).into()),
             condition(column, pg_sys::BTLessStrategyNumber, pg_sys::F_NAMELT, (&raw mut to).into()),
         ];
-        scan(CLASSES_BY_NAME, null_mut(), &mut conditions, |row, _| {
-            let class: Class = start_of(row);
-            class.schema() != schema || visit(class)
-        });
+        rows(CLASSES_BY_NAME, &mut conditions).into_iter().filter(|class: &Class| class.schema() == schema).collect()
     }
 }
 

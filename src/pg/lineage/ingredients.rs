@@ -13,7 +13,7 @@ use itertools::Itertools;
 use pgrx::pg_sys::{self, Oid};
 
 use super::Reads;
-use crate::pg::{Class, Object, catalog};
+use crate::pg::{Object, catalog};
 
 #[derive(Default)]
 pub struct Ingredients {
@@ -23,6 +23,8 @@ pub struct Ingredients {
     words: HashSet<String>,
     /// The tables and views that functions read, although they claim to be immutable.
     pub(super) read_by_functions: Vec<Oid>,
+    /// The tables that a body in text seems to read.
+    pub(super) guessed_tables: Vec<Oid>,
 }
 
 impl Ingredients {
@@ -79,7 +81,7 @@ impl Ingredients {
             used.extend(object.attributes().map(Object::relation));
         }
         if let Some((body, settings)) = object.body_in_text() {
-            self.read_by_functions.extend(tables_after_from(&body, &settings));
+            self.guessed_tables.extend(tables_in_from_lists(&body, &settings));
             self.words.extend(possible_names(&body).chain(possible_names(&settings)));
         }
         used
@@ -110,19 +112,34 @@ fn possible_names(text: &str) -> impl Iterator<Item = String> {
     names.filter(|name| (1..pg_sys::NAMEDATALEN as usize).contains(&name.len()))
 }
 
-/// The relations that follow FROM or JOIN, with their schema or on the function's own search path.
-fn tables_after_from(body: &str, settings: &str) -> Vec<Oid> {
-    let spellings = |word: &str| [word.to_ascii_lowercase(), word.to_owned()];
+/// The tables that follow FROM or JOIN, with their schema or on the function's own search path, and those with their
+/// schema that follow a comma.
+fn tables_in_from_lists(body: &str, settings: &str) -> Vec<Oid> {
+    const COMMA: &str = "_comma_";
+    let code = without_comments(body).replace(',', &format!(" {COMMA} "));
     let mut tables = Vec::new();
-    for (keyword, first, second) in identifiers(body).chain([""]).tuple_windows() {
-        if keyword.eq_ignore_ascii_case("from") || keyword.eq_ignore_ascii_case("join") {
-            for (schema, name) in identifiers(settings).map(|schema| (schema, first)).chain([(first, second)]) {
-                let schema = spellings(schema).iter().find_map(|schema| catalog::find_schema(schema));
-                let table =
-                    schema.and_then(|it| spellings(name).iter().find_map(|name| catalog::find_relation(it, name)));
-                tables.extend(table.filter(|table| !table.is_system()).as_ref().map(Class::oid));
-            }
+    for (before, first, second) in identifiers(&code).chain([""]).tuple_windows() {
+        let starts_list = before.eq_ignore_ascii_case("from") || before.eq_ignore_ascii_case("join");
+        if starts_list {
+            tables.extend(identifiers(settings).filter_map(|schema| find_table(schema, first)));
+        }
+        if starts_list || before == COMMA {
+            tables.extend(find_table(first, second));
         }
     }
     tables
+}
+
+fn without_comments(body: &str) -> String {
+    let mut pieces = body.split("/*");
+    let outside = pieces.next().into_iter().chain(pieces.map(|piece| piece.split_once("*/").map_or(piece, |it| it.1)));
+    outside.flat_map(str::lines).map(|line| line.split_once("--").map_or(line, |it| it.0)).join(" ")
+}
+
+/// Either name may have been in quotes.
+fn find_table(schema: &str, name: &str) -> Option<Oid> {
+    let spellings = |word: &str| [word.to_ascii_lowercase(), word.to_owned()];
+    let schema = spellings(schema).iter().find_map(|schema| catalog::find_schema(schema))?;
+    let table = spellings(name).iter().find_map(|name| catalog::find_relation(schema, name))?;
+    (b"rp".contains(&table.kind()) && !table.is_system()).then(|| table.oid())
 }

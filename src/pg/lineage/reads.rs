@@ -22,6 +22,8 @@ pub struct TableRead {
     /// How often the table stands in a FROM list.
     pub uses: usize,
     pub with_descendants: bool,
+    /// Only the text of a function suggests that it is read.
+    pub is_guess: bool,
 }
 
 #[derive(Default)]
@@ -63,6 +65,10 @@ pub fn reads(view: Oid) -> Reads {
                 walk.relation(relation.oid(), true, &[0].into());
             }
         }
+    }
+    for table in std::mem::take(&mut walk.reads.ingredients.guessed_tables) {
+        let guess = TableRead { columns: [0].into(), uses: 1, with_descendants: true, is_guess: true };
+        walk.reads.tables.entry(table.to_u32()).or_insert(guess);
     }
     walk.reads
 }

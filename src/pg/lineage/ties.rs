@@ -18,7 +18,7 @@ pub enum Tie {
 
 /// A column of one use of a table or a function: the use's number, and the column's.
 type Term = (usize, i16);
-/// What a query gives. `None` is a computed value.
+/// What a query gives. A computed value counts as a use of its own.
 type Outputs = Vec<Option<Term>>;
 
 #[derive(Clone)]
@@ -29,15 +29,19 @@ enum Entry {
 
 #[derive(Default)]
 pub struct Ties {
-    /// The table of each use. A function has none.
+    /// The table of each use. A function or a computed value has none.
     uses: Vec<Oid>,
     equal: BTreeMap<Term, Vec<Term>>,
+    /// The columns that each computed value is made of.
+    made_of: BTreeMap<Term, Vec<Term>>,
     item: Option<Term>,
     tag: Option<Term>,
     /// While walking: the queries that enclose the present one, each with its range table so far.
     levels: Vec<(*const Query, Vec<Entry>)>,
     /// While walking: what `IN (SELECT ...)` compares with.
     compared: Outputs,
+    /// While walking: all columns met so far.
+    met: Vec<Term>,
 }
 
 impl Ties {
@@ -54,24 +58,17 @@ impl Ties {
 
     pub fn tie(&self, table: Oid, column: i16) -> Tie {
         let Some(item) = self.item else { return Tie::Unknown };
-        let mut tie = Tie::Unknown;
+        let (mut tie, behind_item) = (Tie::Unknown, reachable(item, &[&self.equal, &self.made_of]));
         for (number, _) in self.uses.iter().enumerate().filter(|(_, used)| **used == table) {
-            let equals = self.all_equal_to((number, column));
+            let (term, equals) = ((number, column), reachable((number, column), &[&self.equal]));
+            let is_used_otherwise = equals.len() > 1 || number == item.0 || self.tag == Some(term);
             if equals.contains(&item) {
                 tie = Tie::ToItem;
-            } else if equals.len() > 1 || number == item.0 || self.tag == Some((number, column)) {
+            } else if is_used_otherwise && reachable(term, &[&self.equal, &self.made_of]).is_disjoint(&behind_item) {
                 return Tie::ToOther;
             }
         }
         tie
-    }
-
-    fn all_equal_to(&self, term: Term) -> BTreeSet<Term> {
-        let (mut all, mut open) = (BTreeSet::from([term]), vec![term]);
-        while let Some(term) = open.pop() {
-            open.extend(self.equal.get(&term).into_iter().flatten().filter(|&&other| all.insert(other)));
-        }
-        all
     }
 
     fn equate(&mut self, a: Option<Term>, b: Option<Term>) -> Option<Term> {
@@ -106,9 +103,8 @@ impl Ties {
                 self.levels.last_mut().expect("pushed above").1.push(entry);
             }
             self.node((*query).jointree.cast());
-            self.node((*query).targetList.cast());
             let targets = list_items::<pg_sys::TargetEntry>((*query).targetList).filter(|target| !target.resjunk);
-            let mut outputs: Outputs = targets.map(|target| self.term(target.expr.cast())).collect();
+            let mut outputs: Outputs = targets.map(|target| Some(self.output(target.expr.cast()))).collect();
             let (_, entries) = self.levels.pop().expect("pushed above");
             // A column of a set operation stands for that column of each branch.
             for entry in entries.into_iter().filter(|_| !(*query).setOperations.is_null()) {
@@ -118,6 +114,22 @@ impl Ties {
             }
             outputs
         }
+    }
+
+    /// # Safety
+    /// The expression must belong to the innermost query.
+    unsafe fn output(&mut self, expression: *mut Node) -> Term {
+        let first = self.met.len();
+        // SAFETY: as the caller promises.
+        let column = unsafe {
+            self.node(expression);
+            self.term(expression)
+        };
+        column.unwrap_or_else(|| {
+            self.uses.push(Oid::INVALID);
+            self.made_of.insert((self.uses.len() - 1, 1), self.met[first..].to_vec());
+            (self.uses.len() - 1, 1)
+        })
     }
 
     /// # Safety
@@ -195,6 +207,7 @@ impl Ties {
         unsafe {
             let comparison = match node.as_ref().map(|node| node.type_) {
                 None => return,
+                Some(NodeTag::T_Var) => return self.met.extend(self.term(node)),
                 Some(NodeTag::T_SubLink) => {
                     let link = &*node.cast::<pg_sys::SubLink>();
                     self.compared = self.query(link.subselect.cast(), Oid::INVALID);
@@ -217,6 +230,14 @@ impl Ties {
             pg_sys::expression_tree_walker(node, Some(visit), (&raw mut *self).cast());
         }
     }
+}
+
+fn reachable(from: Term, links: &[&BTreeMap<Term, Vec<Term>>]) -> BTreeSet<Term> {
+    let (mut all, mut open) = (BTreeSet::from([from]), vec![from]);
+    while let Some(term) = open.pop() {
+        open.extend(links.iter().filter_map(|links| links.get(&term)).flatten().filter(|&&other| all.insert(other)));
+    }
+    all
 }
 
 unsafe extern "C-unwind" fn visit(node: *mut Node, ties: *mut c_void) -> bool {
