@@ -7,6 +7,7 @@ mod lifecycle;
 mod maintain;
 mod pg;
 mod progress;
+mod readers;
 mod settings;
 mod shards;
 mod source;

@@ -1,12 +1,12 @@
-//! The hash filter in view: one vector's hash, a space's hashes, and what each setting saves and loses.
+//! The functions that show the hash filter: one vector's hash, a space's hashes, and what each setting saves and loses.
 
 use itertools::iproduct;
 use tagsim_core::{Grid, Hash, HashRules, HubRule, Outcome};
 
-use super::reader::{Answer, Reader};
+use super::reader::{KeyedRows, open_reader};
 use crate::compute::Compute;
-use crate::maintain::read_model;
-use crate::pg::{Call, Cell, Problem, Scratch, process, sql_functions};
+use crate::pg::{Call, Cell, Problem, Scratch, sql_functions};
+use crate::readers::hashes;
 use crate::space::{HashOptions, choice};
 
 sql_functions!(cluster_hash, cluster_hashes, hash_tradeoff);
@@ -43,7 +43,7 @@ fn order(call: &Call, index: usize) -> Option<tagsim_core::DimensionOrder> {
 }
 
 fn cluster_hashes(call: &Call) -> Cell<'static> {
-    let reader = Reader::open(call);
+    let reader = open_reader(call);
     let options = HashOptions {
         parts: call.get(1),
         alpha: call.get(2),
@@ -53,20 +53,15 @@ fn cluster_hashes(call: &Call) -> Cell<'static> {
         hub_quota: call.get(6),
         max_hubs: call.get(7),
     };
-    let (rules, compute) = (options.over(reader.options().hash_options.rules()), Compute::new());
-    let loaded = read_model(&reader.space, &compute);
-    let (model, tag_type) = (&loaded.model, reader.tags.tag_type);
-
-    let (mut answer, mut scratch) = (Answer::new(call, tag_type), Scratch::new());
-    for (tag, hashed) in compute.run(|monitor| model.hashes(rules, monitor)) {
+    let (rules, tag_type) = (options.over(reader.options().hash_options.rules()), reader.tag_type());
+    let (mut rows, mut scratch) = (KeyedRows::new(call, tag_type), Scratch::new());
+    hashes::cluster_hashes(&reader, rules, |tag, hashed| {
         scratch.run(|| {
             let cells = [bits(hashed.hash, rules.parts), Cell::of(hashed.is_hub), Cell::of(i32::from(hashed.part) + 1)];
-            answer.push(tag_type.borrow(loaded.dictionary.value(tag)), cells);
+            rows.push(tag_type.borrow(tag), cells);
         });
-    }
-    drop(loaded);
-    process::release_free_memory();
-    answer.finish()
+    });
+    rows.finish()
 }
 
 /// The values of one hub setting. A null stands for leaving the setting out.
@@ -100,18 +95,14 @@ fn grid(call: &Call, base: HashRules, compute: &Compute) -> Grid {
 }
 
 fn hash_tradeoff(call: &Call) -> Cell<'static> {
-    let (reader, compute) = (Reader::open(call), Compute::new());
+    let (reader, compute) = (open_reader(call), Compute::new());
     let grid = grid(call, reader.options().hash_options.rules(), &compute);
-    let model = read_model(&reader.space, &compute).model;
-    let outcomes = compute.run(|monitor| model.tradeoff(&grid, monitor));
-    let tags = model.vocabulary().len() as u64;
-    drop(model);
 
     let order = serde_json::to_value(grid.order).expect("an order is a name");
     let order = Cell::text(order.as_str().unwrap_or_default());
     let share = |part: u64, whole: u64| Cell::of(part as f64 / whole.max(1) as f64);
     let mut rows = call.rows();
-    for outcome in outcomes {
+    hashes::hash_tradeoff(&reader, &grid, &compute, |outcome, tags| {
         let Outcome { hub_rule, .. } = outcome;
         rows.push(&[
             Cell::of(outcome.parts as i32),
@@ -129,7 +120,6 @@ fn hash_tradeoff(call: &Call) -> Cell<'static> {
             Cell::of(outcome.mean_similarity),
             Cell::of(outcome.high_pairs as i64),
         ]);
-    }
-    process::release_free_memory();
+    });
     rows.finish()
 }

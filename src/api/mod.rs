@@ -4,7 +4,6 @@ mod arguments;
 mod clusters;
 mod feeds;
 mod hashes;
-mod item_access;
 mod managing;
 mod picture;
 mod reader;

@@ -1,42 +1,19 @@
-//! What all readers share: finding the space and its tags, and returning the best tags in a stable order.
+//! What the SQL functions that read a space share: their common arguments, and the form of their rows.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
-
-use itertools::Itertools;
 use tagsim_core::TagId;
-use tagsim_core::pack::TagStats;
 
-use crate::pg::lock::Mode;
-use crate::pg::{Call, Cell, Key, OrRaise, Problem, Rows, Scratch, Type, Value, types};
-use crate::space::{Maintenance, Options, Space};
-use crate::storage::{CountReader, CountTable, State, StateTable, StatsReader, StatsTable, TagTable};
+use crate::pg::{Call, Cell, Key, Problem, Rows, Scratch, Type, Value, types};
+use crate::readers::Reader;
+use crate::space::{Maintenance, Space};
+use crate::wakeup::{self, Work};
 
-/// Opens each table when it is first needed. All reads are under the calling statement's snapshot.
-pub struct Reader {
-    pub space: Rc<Space>,
-    pub tags: TagTable,
-    state: OnceCell<State>,
-    stats: OnceCell<StatsTable>,
-    counts: OnceCell<CountTable>,
-}
-
-/// Tells which tags are in the vocabulary, and their stats.
-pub struct Vocabulary<'a> {
-    stats: StatsReader<'a>,
-    pub min_count: u32,
-    tag_ids: u32,
-}
-
-impl Vocabulary<'_> {
-    #[inline]
-    pub fn get(&mut self, tag: TagId) -> Option<TagStats> {
-        let stats = Some(self.stats.get(tag)).filter(|stats| stats.items >= self.min_count)?;
-        if tag >= self.tag_ids {
-            Problem::damaged("a tag's id is out of range").raise();
-        }
-        Some(stats)
+/// Opens the space in the first argument.
+pub fn open_reader(call: &Call) -> Reader {
+    let space = Space::for_reading(call.required(0, "space"));
+    if space.options.maintenance == Maintenance::Worker {
+        wakeup::ensure_worker(Work::Unknown);
     }
+    Reader::open(space)
 }
 
 /// The argument `n`, where null asks for all.
@@ -50,79 +27,25 @@ pub fn limit(call: &Call, index: usize) -> usize {
     })
 }
 
-impl Reader {
-    /// Opens the space in the first argument.
-    pub fn open(call: &Call) -> Self {
-        let space = Space::for_reading(call.required(0, "space"));
-        if space.options.maintenance == Maintenance::Worker {
-            crate::wakeup::ensure_worker(crate::wakeup::Work::Unknown);
-        }
-        let tags = TagTable::open(space.id, Mode::Read);
-        Self { space, tags, state: OnceCell::new(), stats: OnceCell::new(), counts: OnceCell::new() }
-    }
+/// Converts an argument to the space's tag or item type. Returns `None` for a null, or if the type has no such value.
+pub fn stored_value(stored: Type, argument: Cell) -> Option<Value> {
+    let form = Type::plain(argument.type_oid());
+    stored.convert(&form, form.key(argument)?)
+}
 
-    pub fn state(&self) -> &State {
-        self.state.get_or_init(|| StateTable::open(self.space.id, Mode::Read).read().or_raise())
-    }
+pub fn tag_id(reader: &Reader, argument: Cell) -> Option<TagId> {
+    reader.id_of(&stored_value(reader.tag_type(), argument)?)
+}
 
-    /// The options that the data in our snapshot was built with.
-    pub fn options(&self) -> &Options {
-        self.state().built_with.as_ref().unwrap_or(&self.space.options)
+/// The known tags in an array, or in a text such as `{a,b}`. Each comes once, in the order of the tags' values.
+pub fn tag_ids(reader: &Reader, argument: Cell) -> Vec<TagId> {
+    let (mut form, mut parsed) = (Type::plain(argument.type_oid()), None);
+    if form.oid == types::TEXT {
+        (form, parsed) = (Type::plain(types::TEXT_ARRAY), parse_array(argument));
     }
-
-    pub fn vocabulary(&self) -> Vocabulary<'_> {
-        let stats = self.stats.get_or_init(|| StatsTable::open(self.space.id, Mode::Read)).reader();
-        Vocabulary { stats, min_count: self.options().settings().min_count, tag_ids: self.state().tag_ids }
-    }
-
-    pub fn counts(&self) -> CountReader<'_> {
-        self.counts.get_or_init(|| CountTable::open(self.space.id, Mode::Read)).reader()
-    }
-
-    /// An argument as a value of the space's tag type.
-    pub fn tag_value(&self, argument: Cell) -> Option<Value> {
-        let form = Type::plain(argument.type_oid());
-        self.tags.tag_type.convert(&form, form.key(argument)?)
-    }
-
-    pub fn tag_id(&self, argument: Cell) -> Option<TagId> {
-        Some(self.tags.find(&self.tag_value(argument)?, false)?.0)
-    }
-
-    /// The known tags of an array, or of a text that spells one: each once, in their type's order.
-    pub fn tag_ids(&self, argument: Cell) -> Vec<TagId> {
-        let (mut form, tag_type) = (Type::plain(argument.type_oid()), self.tags.tag_type);
-        let parsed = (form.oid == types::TEXT).then(|| parse_array(argument)).flatten();
-        if form.oid == types::TEXT {
-            form = Type::plain(types::TEXT_ARRAY);
-        }
-        let element = form.element().expect("a form takes an array");
-        let array = parsed.as_ref().map_or(argument, |array| form.cell(array));
-        let mut tags: Vec<Value> = element.elements(array).filter_map(|key| tag_type.convert(&element, key)).collect();
-        tags.sort_unstable_by(|a, b| tag_type.compare(a, b));
-        tags.iter().filter_map(self.tags.ids()).dedup().collect()
-    }
-
-    /// The `n` tags with the highest scores. Ties go to the lower tag.
-    pub fn best<S: PartialOrd + Copy>(&self, scored: Vec<(TagId, S)>, n: usize) -> Vec<(Value, S)> {
-        let best = self.best_with(scored.into_iter().map(|(tag, score)| (tag, score, ())).collect(), n);
-        best.into_iter().map(|(tag, score, ())| (tag, score)).collect()
-    }
-
-    /// The same, for tags that come with something more.
-    pub fn best_with<S: PartialOrd + Copy, T>(&self, mut scored: Vec<(TagId, S, T)>, n: usize) -> Vec<(Value, S, T)> {
-        let falling = |a: &S, b: &S| b.partial_cmp(a).expect("a score is a number");
-        if (1..scored.len()).contains(&n) {
-            let least = scored.select_nth_unstable_by(n - 1, |a, b| falling(&a.1, &b.1)).1.1;
-            scored.retain(|candidate| candidate.1 >= least);
-        }
-        let mut value = self.tags.values();
-        let named = scored.into_iter().filter(|_| n > 0).map(|(tag, score, more)| (value(tag), score, more));
-        let mut best: Vec<_> = named.collect();
-        best.sort_unstable_by(|a, b| falling(&a.1, &b.1).then_with(|| self.tags.tag_type.compare(&a.0, &b.0)));
-        best.truncate(n);
-        best
-    }
+    let (element, tag_type) = (form.element().expect("a form takes an array"), reader.tag_type());
+    let array = parsed.as_ref().map_or(argument, |array| form.cell(array));
+    reader.ids_of(element.elements(array).filter_map(|key| tag_type.convert(&element, key)).collect())
 }
 
 fn parse_array(literal: Cell) -> Option<Value> {
@@ -135,15 +58,16 @@ fn parse_array(literal: Cell) -> Option<Value> {
     Type::plain(types::TEXT_ARRAY).convert(&text, text.key(literal)?)
 }
 
-/// A result whose first column is a tag or an item, in the type of the function's form.
-pub struct Answer {
+/// A result whose first column is a tag or an item. That column is converted from the type that the space stores to the
+/// type that this form of the function returns.
+pub struct KeyedRows {
     rows: Rows,
     form: Type,
     stored: Type,
     scratch: Scratch,
 }
 
-impl Answer {
+impl KeyedRows {
     pub fn new(call: &Call, stored: Type) -> Self {
         let rows = call.rows();
         Self { form: Type::plain(rows.column_type(0)), rows, stored, scratch: Scratch::new() }

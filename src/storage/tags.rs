@@ -15,7 +15,6 @@ pub struct TagTable {
     pub tag_type: Type,
 }
 
-#[derive(Default)]
 pub struct StoredList {
     pub shown: Vec<(Value, f32)>,
     pub spare: List,
@@ -52,16 +51,16 @@ impl TagTable {
         (scores, row.cell(4).bytes().map(|bytes| pack::decode_list(bytes).or_raise()).unwrap_or_default())
     }
 
-    /// Finds a tag by value, and reads its list if asked to.
-    pub fn find(&self, value: &Value, with_list: bool) -> Option<(TagId, StoredList)> {
+    /// Finds a tag by value, and reads its list.
+    pub fn find_list(&self, value: &Value) -> Option<(TagId, StoredList)> {
         let list = |row: &Row| {
             let (scores, spare) = Self::scores_and_spare(row);
             let shown = self.tag_type.elements(row.cell(2)).map(|key| self.tag_type.own(key));
             StoredList { shown: shown.zip(scores).collect(), spare }
         };
-        self.table.hashed_by(1).find(self.tag_type.cell(value), |row| {
-            self.holds(&row, value).then(|| (tag_id(&row), if with_list { list(&row) } else { StoredList::default() }))
-        })
+        self.table
+            .hashed_by(1)
+            .find(self.tag_type.cell(value), |row| self.holds(&row, value).then(|| (tag_id(&row), list(&row))))
     }
 
     /// Looks ids up by value.

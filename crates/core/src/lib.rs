@@ -17,6 +17,7 @@ mod measure;
 mod model;
 mod monitor;
 pub mod pack;
+pub mod readers;
 mod row;
 mod scoring;
 mod sum;

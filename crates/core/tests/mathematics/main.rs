@@ -6,8 +6,10 @@ mod decoders;
 mod formats;
 mod hashes;
 mod histories;
+mod in_memory;
 mod lists;
 mod papers;
+mod readers;
 mod shards;
 mod variants;
 

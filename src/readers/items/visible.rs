@@ -2,18 +2,18 @@
 //!
 //! The space's own view of its source would not do: that reads with the owner's rights.
 
-use crate::api::reader::Reader;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::text::quote_name;
 use crate::pg::{Cell, Problem, Relation, Type, Value, plan, role, sql};
+use crate::readers::Reader;
 use crate::source::{Dictionary, Item, Source, TagSet};
 use crate::space::column;
 
 pub struct VisibleSource<'a> {
     reader: &'a Reader,
     item_type: Type,
-    /// That of the tag column, which may hold arrays.
+    /// The type of the tag column, which may be an array type.
     tags_type: Type,
     /// SQL for the source, and for its two columns.
     table: String,
@@ -44,7 +44,8 @@ impl<'a> VisibleSource<'a> {
         this
     }
 
-    /// A view must compute the tags that it did for the build, but a policy is written for the caller's own settings.
+    /// Runs `work` under the settings that the build used, so that a view computes the same tags. If a policy applies,
+    /// the caller's own settings stay, because the policy was written for those.
     fn with_settings<T>(&self, work: impl FnOnce() -> T) -> T {
         if self.has_policy { work() } else { role::with_settings(&[], work) }
     }
@@ -73,7 +74,7 @@ impl<'a> VisibleSource<'a> {
         (self.select_keys(&keys), tag_type.array(tags.iter().map(Some)))
     }
 
-    /// What the planner expects `with_tags` to take.
+    /// What PostgreSQL's planner expects `with_tags` to cost.
     pub fn cost_with_tags(&self, tags: &[Value]) -> f64 {
         let (select, tags) = self.select_by_tags(tags);
         plan::cost(&select, &[tags])

@@ -1,0 +1,61 @@
+//! The mathematics of the functions that read a space.
+//!
+//! A reader needs only a few rows of the matrix, so it does not load a [`Model`](crate::Model). It asks for each tag's
+//! statistics through [`Vocabulary`], for its row through [`Matrix`], and for items through [`ItemSource`]. The
+//! extension implements these traits on its tables, and the tests implement them in memory.
+
+mod items;
+mod related;
+mod search;
+mod similar;
+mod similar_items;
+
+pub use items::ItemSource;
+pub use related::{related_tags, suggest_tags};
+pub use search::search;
+pub use similar::{similar_tags, similarity};
+pub use similar_items::similar_items;
+
+use crate::pack::TagStats;
+use crate::{Error, Result, Row, RowBuilder, TagId};
+
+const UNKNOWN_TAG: Error = Error::Damaged("a count belongs to an unknown tag");
+
+/// Tells which tags are in the vocabulary, and gives their statistics.
+pub trait Vocabulary {
+    /// One more than the highest tag id.
+    fn tag_ids(&self) -> usize;
+
+    /// A tag is in the vocabulary if it is on at least this many items.
+    fn min_count(&self) -> u32;
+
+    /// Returns `None` for a tag outside the vocabulary.
+    fn stats(&mut self, tag: TagId) -> Option<TagStats>;
+
+    #[inline]
+    fn holds(&mut self, tag: TagId) -> bool {
+        self.stats(tag).is_some()
+    }
+}
+
+/// Gives the co-occurrence matrix, one row at a time.
+pub trait Matrix: Vocabulary {
+    /// Visits each tag that shares an item with `tag`, by rising id, with the number of items that they share.
+    /// Tags outside the vocabulary are visited too.
+    fn scan_row(&mut self, tag: TagId, visit: impl FnMut(TagId, u32));
+
+    /// Returns the `n` tags with the highest scores, best first. A tie goes to the tag with the lower value.
+    fn best_tags(&self, scored: Vec<(TagId, f32)>, n: usize) -> Vec<TagId>;
+
+    /// Long loops call this once for each row, so that the work can be cancelled.
+    fn allow_interrupt(&self) {}
+
+    /// Called before an allocation that grows with the number of tags, so that it can be refused.
+    fn reserve(&self, _bytes: usize) {}
+}
+
+fn read_row(matrix: &mut impl Matrix, tag: TagId) -> Result<Row> {
+    let mut row = RowBuilder::default();
+    matrix.scan_row(tag, |other, count| row.push(other, count));
+    row.finish()
+}

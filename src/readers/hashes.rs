@@ -1,0 +1,30 @@
+//! Loads a whole space, to show what the hash filter makes of it.
+
+use tagsim_core::{Grid, HashRules, Hashed, Outcome};
+
+use super::Reader;
+use crate::compute::Compute;
+use crate::maintain::read_model;
+use crate::pg::{Value, process};
+
+/// Visits each tag of the vocabulary with its hash under these rules, in the order of the tags' values.
+pub fn cluster_hashes(reader: &Reader, rules: HashRules, mut visit: impl FnMut(&Value, Hashed)) {
+    let compute = Compute::new();
+    let loaded = read_model(&reader.space, &compute);
+    let model = &loaded.model;
+    for (tag, hashed) in compute.run(|monitor| model.hashes(rules, monitor)) {
+        visit(loaded.dictionary.value(tag), hashed);
+    }
+    drop(loaded);
+    process::release_free_memory();
+}
+
+/// Visits the outcome of each setting of the grid. `visit` also gets the number of tags in the vocabulary.
+pub fn hash_tradeoff(reader: &Reader, grid: &Grid, compute: &Compute, mut visit: impl FnMut(Outcome, u64)) {
+    let model = read_model(&reader.space, compute).model;
+    let outcomes = compute.run(|monitor| model.tradeoff(grid, monitor));
+    let tags = model.vocabulary().len() as u64;
+    drop(model);
+    outcomes.into_iter().for_each(|outcome| visit(outcome, tags));
+    process::release_free_memory();
+}

@@ -1,0 +1,119 @@
+//! Gives the core's readers the items, as the caller sees them in the source.
+//!
+//! The item store stands in for the source only where it holds exactly what the caller would read there. Items with
+//! queued changes are always read from the source.
+
+mod visible;
+
+use std::cmp::Ordering;
+
+use tagsim_core::TagId;
+use tagsim_core::readers::ItemSource;
+
+use self::visible::VisibleSource;
+use super::Reader;
+use crate::compute::Compute;
+use crate::maintain::Pending;
+use crate::pg::lock::Mode;
+use crate::pg::{Type, Value, transaction};
+use crate::storage::{ItemTable, Queue};
+
+/// The store saves little once the queue holds more than one key for this many items.
+const ITEMS_PER_QUEUED_KEY: u64 = 4;
+/// The queued keys may take one part in this many of the memory limit.
+const QUEUE_MEMORY_DIVISOR: usize = 64;
+
+pub struct VisibleItems<'a> {
+    reader: &'a Reader,
+    source: VisibleSource<'a>,
+    store: ItemTable,
+    /// The keys for which the store is behind the source, in order. `None` if the store may not be used at all.
+    queued: Option<Vec<Value>>,
+    compute: Compute,
+}
+
+impl<'a> VisibleItems<'a> {
+    /// Raises PostgreSQL's own error if the caller may not read the source.
+    pub fn open(reader: &'a Reader) -> Self {
+        let (store, compute) = (ItemTable::open(reader.space.id, Mode::Read), Compute::new());
+        let source = VisibleSource::open(reader, store.item_type);
+        // A serializable transaction must take its predicate locks on the source. If it scanned the queue instead, it
+        // would also conflict with every writer.
+        let may_use_store = !source.has_policy && !transaction::is_serializable();
+        let queued = if may_use_store { queued_keys(reader, &compute) } else { None };
+        Self { reader, source, store, queued, compute }
+    }
+
+    pub fn item_type(&self) -> Type {
+        self.store.item_type
+    }
+}
+
+impl ItemSource for VisibleItems<'_> {
+    type Key = Value;
+    /// The values of the tags to look for.
+    type Query = Vec<Value>;
+
+    #[inline]
+    fn compare(&self, a: &Value, b: &Value) -> Ordering {
+        self.store.item_type.compare(a, b)
+    }
+
+    /// An item that is hidden from the caller, or was skipped for having too many tags, has none.
+    fn tags_of(&self, item: &Value) -> Vec<TagId> {
+        if self.is_current_in_store(item) {
+            return self.store.tags_of(item, self.reader.state().tag_ids as usize).into_vec();
+        }
+        let found = self.source.with_keys(std::slice::from_ref(item), &self.compute).next();
+        found.map(|item| item.tags.into_vec()).unwrap_or_default()
+    }
+
+    fn prepare(&self, tags: &[TagId]) -> Vec<Value> {
+        tags.iter().copied().map(self.reader.tags.values()).collect()
+    }
+
+    fn cost(&self, tags: &Vec<Value>) -> f64 {
+        self.source.cost_with_tags(tags)
+    }
+
+    fn run(&self, tags: &Vec<Value>, mut visit: impl FnMut(Value, &[TagId])) {
+        self.source.with_tags(tags, &self.compute).for_each(|item| visit(item.key, &item.tags));
+    }
+
+    fn stored_items(&self) -> Option<u64> {
+        self.queued.is_some().then(|| self.reader.state().items)
+    }
+
+    #[inline]
+    fn scan_store(&self, weights: &[u32], visit: impl FnMut(&[TagId], u64, &dyn Fn() -> Value)) {
+        self.store.scan_weighted(weights, &self.compute, visit);
+    }
+
+    fn is_current_in_store(&self, item: &Value) -> bool {
+        let Some(queued) = &self.queued else { return false };
+        queued.binary_search_by(|key| self.compare(key, item)).is_err()
+    }
+
+    fn scan_changed(&self, mut visit: impl FnMut(Value, &[TagId])) {
+        if let Some(queued) = &self.queued
+            && !queued.is_empty()
+        {
+            self.source.with_keys(queued, &self.compute).for_each(|item| visit(item.key, &item.tags));
+        }
+    }
+}
+
+/// Returns `None` if the queue holds work that is not a list of keys, or so many keys that the store would save little.
+fn queued_keys(reader: &Reader, compute: &Compute) -> Option<Vec<Value>> {
+    let queue = Queue::open(reader.space.id, Mode::Read);
+    let pending = Pending { state: reader.state().clone(), backlog: queue.backlog() };
+    let Pending { state, backlog } = &pending;
+    if !pending.has_all_items(&reader.space) || backlog.keys > state.items / ITEMS_PER_QUEUED_KEY {
+        return None;
+    }
+    if backlog.keys == 0 {
+        return Some(Vec::new());
+    }
+    let (rows, keys) = queue.peek(compute.memory_limit() / QUEUE_MEMORY_DIVISOR);
+    (rows.len() as u64 == backlog.keys).then_some(keys)
+}
