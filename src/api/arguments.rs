@@ -15,15 +15,15 @@ fn checked<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<
 }
 
 impl Call {
-    pub fn within(&self, index: usize, name: &str, range: RangeInclusive<f64>) -> f64 {
-        checked(name, self.required(index, name), range)
+    pub fn within(&self, name: &str, range: RangeInclusive<f64>) -> f64 {
+        checked(name, self.required(name), range)
     }
 
-    pub fn share(&self, index: usize, name: &str) -> f64 {
-        self.within(index, name, 0.0..=1.0)
+    pub fn share(&self, name: &str) -> f64 {
+        self.within(name, 0.0..=1.0)
     }
 
-    pub fn positive(&self, index: usize, name: &str) -> u32 {
-        checked(name, self.required(index, name), 1..=i32::MAX) as u32
+    pub fn positive(&self, name: &str) -> u32 {
+        checked(name, self.required(name), 1..=i32::MAX) as u32
     }
 }

@@ -8,19 +8,19 @@ use crate::readers::clusters::{self, Members};
 
 sql_functions!(semantic_clusters);
 
-fn semantic_clusters(call: &Call) -> Cell<'static> {
+fn semantic_clusters(call: &Call) -> Cell<'_> {
     let rules = ClusterRules {
-        join_similarity: call.share(1, "join_similarity"),
-        merge_similarity: call.share(2, "merge_similarity"),
-        merge_slack: call.within(3, "merge_slack", 0.0..=100.0),
-        candidates: call.positive(4, "candidates") as usize,
+        join_similarity: call.share("join_similarity"),
+        merge_similarity: call.share("merge_similarity"),
+        merge_slack: call.within("merge_slack", 0.0..=100.0),
+        candidates: call.positive("candidates") as usize,
     };
-    let members = if call.required(5, "labels_only") { Members::LabelsOnly } else { Members::AllTags };
+    let members = if call.required("labels_only") { Members::LabelsOnly } else { Members::AllTags };
     let reader = open_reader(call);
     let (tag_type, text) = (reader.tag_type(), Type::plain(types::TEXT));
     let (mut rows, mut scratch) = (call.rows(), Scratch::new());
     clusters::semantic_clusters(&reader, &rules, members, |number, tag| {
-        scratch.run(|| {
+        scratch.run(|_| {
             let name = text.convert(&tag_type, tag_type.borrow(tag)).expect("any value has a text");
             rows.push(&[Cell::of(number), text.cell(&name)]);
         });

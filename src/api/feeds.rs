@@ -15,14 +15,14 @@ use crate::wakeup::{self, Work};
 
 sql_functions!(open_feed, feed_changes, feed_tags, feed_counts, ensure_worker);
 
-fn open_feed(call: &Call) -> Cell<'static> {
-    let given = call.required_string(0, "id");
+fn open_feed(call: &Call) -> Cell<'_> {
+    let given = call.required_string("id");
     let id = SpaceId::parse(&given).unwrap_or_else(|| Problem::out_of_range("id", given, "to a space's id").raise());
-    let source: Oid = call.required(1, "source");
-    let columns = [call.required_string(2, "item_column"), call.required_string(3, "tag_column")];
-    let options = Options::of_feed(call.required(5, "max_tags_per_item")).checked();
+    let source: Oid = call.required("source");
+    let columns = [call.required_string("item_column"), call.required_string("tag_column")];
+    let options = Options::of_feed(call.required("max_tags_per_item")).checked();
     let binding = Binding::new(source, columns);
-    let (found, wanted) = (comparable_types(binding.item, binding.tags), call.required_string(4, "types"));
+    let (found, wanted) = (comparable_types(binding.item, binding.tags), call.required_string("types"));
     if found != wanted {
         Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, format!("its items and tags are {found}, but {wanted} here"))
             .hint("Give the columns the same types on the coordinator and the shards.")
@@ -40,7 +40,7 @@ fn open_feed(call: &Call) -> Cell<'static> {
     if let Some(feed) = old.as_ref().filter(serves) {
         return Cell::of(feed.table);
     }
-    if !call.required::<bool>(6, "may_create") {
+    if !call.required::<bool>("may_create") {
         Problem::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("feed tagsim.{id}_feed is missing or on another table"))
             .hint("The worker makes it again, and so does tagsim.refresh() on the coordinator.")
             .raise();
@@ -54,9 +54,9 @@ fn open_feed(call: &Call) -> Cell<'static> {
     })
 }
 
-/// The feed in the first argument, and its state under the caller's snapshot.
+/// The feed that the argument `feed` names, and its state under the caller's snapshot.
 fn feed(call: &Call) -> (Space, State) {
-    let feed = Space::for_managing(call.required(0, "feed"));
+    let feed = Space::for_managing(call.required("feed"));
     if !feed.is_feed || !feed.ready {
         let message = format!("{} is not a feed, or is still being restored", feed.name());
         Problem::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
@@ -68,19 +68,19 @@ fn feed(call: &Call) -> (Space, State) {
 }
 
 /// Tags are printed under the pinned settings.
-fn answer<T: Serialize>(message: impl FnOnce() -> T) -> Cell<'static> {
-    Cell::text(&message::encode(&role::with_settings(&[], message)))
+fn answer<T: Serialize>(call: &Call, message: impl FnOnce() -> T) -> Cell<'_> {
+    call.memory().text(&message::encode(&role::with_settings(&[], message)))
 }
 
-fn feed_changes(call: &Call) -> Cell<'static> {
-    let ((feed, state), bytes) = (feed(call), call.required(3, "bytes"));
-    let after = call.get(1).zip(call.get(2)).map(|(position, token)| Mark { position, token });
+fn feed_changes(call: &Call) -> Cell<'_> {
+    let ((feed, state), bytes) = (feed(call), call.required("bytes"));
+    let after = call.get("from_position").zip(call.get("from_token")).map(|(position, token)| Mark { position, token });
     let backlog = Queue::open(feed.id, Mode::Read).backlog();
     let pending = backlog.rows();
     wakeup::ensure_worker(if pending > 0 { Work::Waiting } else { Work::Unknown });
     let trouble = wakeup::trouble().filter(|_| pending > 0).map(String::from);
     let changes = ChangeTable::open(&feed, TagTable::open(feed.id, Mode::Read).tag_type, Mode::Read);
-    answer(|| Changes {
+    answer(call, || Changes {
         head: state.head,
         steps: after.zip(changes).map(|(mark, changes)| changes.after(mark, bytes)).unwrap_or_default(),
         pending,
@@ -89,7 +89,7 @@ fn feed_changes(call: &Call) -> Cell<'static> {
     })
 }
 
-fn feed_tags(call: &Call) -> Cell<'static> {
+fn feed_tags(call: &Call) -> Cell<'_> {
     let (feed, state) = feed(call);
     let head = state.head.unwrap_or_else(|| {
         Problem::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "its feed has not been built yet")
@@ -102,20 +102,20 @@ fn feed_tags(call: &Call) -> Cell<'static> {
     let mut stats = stats.reader();
     let tag = |id| {
         compute.step(1);
-        let name = scratch.run(|| dictionary.get(id).map(|value| tag_type.show(value)));
+        let name = scratch.run(|_| dictionary.get(id).map(|value| tag_type.show(value)));
         name.map(|name| (name, stats.get(id).items))
     };
     let (items, skipped_items) = (state.items, state.skipped_items);
-    answer(|| Tags { head, items, skipped_items, tags: (0..state.tag_ids).map(tag).collect() })
+    answer(call, || Tags { head, items, skipped_items, tags: (0..state.tag_ids).map(tag).collect() })
 }
 
-fn feed_counts(call: &Call) -> Cell<'static> {
+fn feed_counts(call: &Call) -> Cell<'_> {
     let counts = CountTable::open(feed(call).0.id, Mode::Read);
-    let (chunks, next) = counts.chunks(call.required(1, "from_key"), call.required(2, "bytes"));
-    answer(|| CountPage { chunks, next })
+    let (chunks, next) = counts.chunks(call.required("from_key"), call.required("bytes"));
+    answer(call, || CountPage { chunks, next })
 }
 
-fn ensure_worker(_: &Call) -> Cell<'static> {
+fn ensure_worker(_: &Call) -> Cell<'_> {
     wakeup::ensure_worker(Work::Unknown);
     Cell::of(true)
 }

@@ -5,29 +5,32 @@ use tagsim_core::{Grid, Hash, HashRules, HubRule, Outcome};
 
 use super::reader::{KeyedRows, open_reader};
 use crate::compute::Compute;
-use crate::pg::{Call, Cell, Problem, Scratch, sql_functions};
+use crate::pg::{Call, Cell, FromCell, Memory, Problem, Scratch, sql_functions};
 use crate::readers::hashes;
 use crate::space::{HashOptions, choice};
 
 sql_functions!(cluster_hash, cluster_hashes, hash_tradeoff);
 
-fn bits(hash: Hash, parts: usize) -> Cell<'static> {
-    Cell::bits(&hash.to_be_bytes(), parts)
+fn bits(memory: &Memory, hash: Hash, parts: usize) -> Cell<'_> {
+    memory.bits(&hash.to_be_bytes(), parts)
 }
 
 /// The elements of an array that must not hold a null.
-fn elements<T>(array: Option<Vec<Option<T>>>, name: &str) -> Vec<T> {
-    array.and_then(|array| array.into_iter().collect()).unwrap_or_else(|| {
+fn elements<T>(call: &Call, name: &str) -> Vec<T>
+where
+    Vec<Option<T>>: FromCell,
+{
+    call.get::<Vec<Option<T>>>(name).and_then(|array| array.into_iter().collect()).unwrap_or_else(|| {
         Problem::invalid(format!("{name} must not be or contain null"))
             .hint(format!("Put only numbers in {name}."))
             .raise()
     })
 }
 
-fn cluster_hash(call: &Call) -> Cell<'static> {
+fn cluster_hash(call: &Call) -> Cell<'_> {
     let HashRules { parts, alpha, .. } =
-        HashOptions { parts: call.get(1), alpha: call.get(2), ..Default::default() }.rules();
-    let vector: Vec<f64> = elements(call.get(0), "vector");
+        HashOptions { parts: call.get("parts"), alpha: call.get("alpha"), ..Default::default() }.rules();
+    let vector: Vec<f64> = elements(call, "vector");
     if let Some(entry) = vector.iter().find(|entry| !(0.0..f64::INFINITY).contains(*entry)) {
         Problem::out_of_range("an entry of vector", entry, "to a finite number, 0 or more").raise();
     }
@@ -35,29 +38,30 @@ fn cluster_hash(call: &Call) -> Cell<'static> {
     if sum.is_infinite() {
         Problem::out_of_range("the sum of vector", sum, "to a finite number, by scaling the entries down").raise();
     }
-    bits(tagsim_core::cluster_hash(&vector, parts, alpha), parts)
+    bits(call.memory(), tagsim_core::cluster_hash(&vector, parts, alpha), parts)
 }
 
-fn order(call: &Call, index: usize) -> Option<tagsim_core::DimensionOrder> {
-    call.argument(index).string().map(|name| choice("dimension_order", &name))
+fn order(call: &Call) -> Option<tagsim_core::DimensionOrder> {
+    call.argument("dimension_order").string().map(|name| choice("dimension_order", &name))
 }
 
-fn cluster_hashes(call: &Call) -> Cell<'static> {
+fn cluster_hashes(call: &Call) -> Cell<'_> {
     let reader = open_reader(call);
     let options = HashOptions {
-        parts: call.get(1),
-        alpha: call.get(2),
-        hub_sum: call.get(3),
-        hub_norm: call.get(4),
-        dimension_order: order(call, 5),
-        hub_quota: call.get(6),
-        max_hubs: call.get(7),
+        parts: call.get("parts"),
+        alpha: call.get("alpha"),
+        hub_sum: call.get("hub_sum"),
+        hub_norm: call.get("hub_norm"),
+        dimension_order: order(call),
+        hub_quota: call.get("hub_quota"),
+        max_hubs: call.get("max_hubs"),
     };
     let (rules, tag_type) = (options.over(reader.options().hash_options.rules()), reader.tag_type());
     let (mut rows, mut scratch) = (KeyedRows::new(call, tag_type), Scratch::new());
     hashes::cluster_hashes(&reader, rules, |tag, hashed| {
-        scratch.run(|| {
-            let cells = [bits(hashed.hash, rules.parts), Cell::of(hashed.is_hub), Cell::of(i32::from(hashed.part) + 1)];
+        scratch.run(|memory| {
+            let cells =
+                [bits(memory, hashed.hash, rules.parts), Cell::of(hashed.is_hub), Cell::of(i32::from(hashed.part) + 1)];
             rows.push(tag_type.borrow(tag), cells);
         });
     });
@@ -77,49 +81,50 @@ fn grid(call: &Call, base: HashRules, compute: &Compute) -> Grid {
         compute.step(1);
         HashOptions { hub_sum, hub_norm, hub_quota, max_hubs, ..none }.over(base).hubs
     };
-    let thresholds: Vec<f64> = elements(call.get(5), "thresholds");
+    let thresholds: Vec<f64> = elements(call, "thresholds");
     if let Some(threshold) = thresholds.iter().find(|threshold| !(0.0..=1.0).contains(*threshold)) {
         Problem::out_of_range("a threshold", threshold, "between 0 and 1").raise();
     }
-    let [sums, norms, quotas] = [3, 4, 7].map(|index| hub_values::<f64>(call.get(index)));
-    let limits = iproduct!(sums, norms, quotas, hub_values::<i32>(call.get(8)));
+    let [sums, norms, quotas] = ["hub_sum", "hub_norm", "hub_quota"].map(|name| hub_values::<f64>(call.get(name)));
+    let limits = iproduct!(sums, norms, quotas, hub_values::<i32>(call.get("max_hubs")));
     let rules = limits.size_hint().0;
     compute.reserve(rules.saturating_mul(size_of::<HubRule>()));
     Grid {
-        order: order(call, 6).unwrap_or(base.order),
-        parts: elements(call.get(1), "parts").into_iter().map(parts).collect(),
-        alphas: elements(call.get(2), "alpha").into_iter().map(alpha).collect(),
+        order: order(call).unwrap_or(base.order),
+        parts: elements(call, "parts").into_iter().map(parts).collect(),
+        alphas: elements(call, "alpha").into_iter().map(alpha).collect(),
         hubs: limits.map(hubs).collect(),
         thresholds,
     }
 }
 
-fn hash_tradeoff(call: &Call) -> Cell<'static> {
+fn hash_tradeoff(call: &Call) -> Cell<'_> {
     let (reader, compute) = (open_reader(call), Compute::new());
     let grid = grid(call, reader.options().hash_options.rules(), &compute);
 
     let order = serde_json::to_value(grid.order).expect("an order is a name");
-    let order = Cell::text(order.as_str().unwrap_or_default());
+    let order = call.memory().text(order.as_str().unwrap_or_default());
     let share = |part: u64, whole: u64| Cell::of(part as f64 / whole.max(1) as f64);
     let mut rows = call.rows();
     hashes::hash_tradeoff(&reader, &grid, &compute, |outcome, tags| {
         let Outcome { hub_rule, .. } = outcome;
-        rows.push(&[
-            Cell::of(outcome.parts as i32),
-            Cell::of(outcome.alpha),
-            Cell::of(hub_rule.sum),
-            Cell::of(hub_rule.norm),
-            Cell::of(hub_rule.quota),
-            Cell::of(hub_rule.most.map(|most| most as i32)),
-            order,
-            Cell::of(outcome.threshold),
-            Cell::of(outcome.clusters as i64),
-            share(outcome.hubs, tags),
-            share(outcome.computed_pairs, tags * tags.saturating_sub(1) / 2),
-            share(outcome.skipped_high_pairs, outcome.high_pairs),
-            Cell::of(outcome.mean_similarity),
-            Cell::of(outcome.high_pairs as i64),
-        ]);
+        rows.push_named(|column| match column {
+            "parts" => Cell::of(outcome.parts as i32),
+            "alpha" => Cell::of(outcome.alpha),
+            "hub_sum" => Cell::of(hub_rule.sum),
+            "hub_norm" => Cell::of(hub_rule.norm),
+            "hub_quota" => Cell::of(hub_rule.quota),
+            "max_hubs" => Cell::of(hub_rule.most.map(|most| most as i32)),
+            "dimension_order" => order,
+            "threshold" => Cell::of(outcome.threshold),
+            "clusters" => Cell::of(outcome.clusters as i64),
+            "hub_share" => share(outcome.hubs, tags),
+            "computed_share" => share(outcome.computed_pairs, tags * tags.saturating_sub(1) / 2),
+            "skipped_share" => share(outcome.skipped_high_pairs, outcome.high_pairs),
+            "mean_similarity" => Cell::of(outcome.mean_similarity),
+            "high_pairs" => Cell::of(outcome.high_pairs as i64),
+            _ => Cell::NULL,
+        });
     });
     rows.finish()
 }

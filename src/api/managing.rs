@@ -15,8 +15,8 @@ use crate::space::{Binding, Options, Space, choice};
 
 sql_functions!(create_space, rebuild, refresh, verify, alter_space, drop_space, watch);
 
-fn json_object(call: &Call, index: usize, name: &str) -> Map<String, Value> {
-    let json = call.required_string(index, name);
+fn json_object(call: &Call, name: &str) -> Map<String, Value> {
+    let json = call.required_string(name);
     serde_json::from_str(&json).unwrap_or_else(|_| {
         Problem::invalid(format!("{name} is {json}, which is not a JSON object"))
             .hint("Write it as {\"name\": value}.")
@@ -24,32 +24,32 @@ fn json_object(call: &Call, index: usize, name: &str) -> Map<String, Value> {
     })
 }
 
-/// The space in the first argument, for its owner to change.
+/// The space that the argument `space` names, for its owner to change.
 fn managed(call: &Call, function: &std::ffi::CStr) -> Space {
     transaction::require_writable(function);
-    Space::for_managing(call.required(0, "space"))
+    Space::for_managing(call.required("space"))
 }
 
 fn when(builds_now: bool) -> Build {
     if builds_now { Build::Now } else { Build::Later }
 }
 
-fn create_space(call: &Call) -> Cell<'static> {
+fn create_space(call: &Call) -> Cell<'_> {
     transaction::require_writable(c"tagsim.create_space()");
     let options = Options {
-        top_k: call.get(4),
-        min_similarity: call.required(5, "min_similarity"),
-        min_count: call.required(6, "min_count"),
-        max_tags_per_item: call.required(7, "max_tags_per_item"),
-        maintenance: choice("maintenance", &call.required_string(8, "maintenance")),
-        method: choice("method", &call.required_string(9, "method")),
+        top_k: call.get("top_k"),
+        min_similarity: call.required("min_similarity"),
+        min_count: call.required("min_count"),
+        max_tags_per_item: call.required("max_tags_per_item"),
+        maintenance: choice("maintenance", &call.required_string("maintenance")),
+        method: choice("method", &call.required_string("method")),
         hash_options: Default::default(),
     };
     let options =
-        options.checked().with(Map::from_iter([("hash_options".into(), json_object(call, 10, "hash_options").into())]));
-    let (build, if_not_exists) = (when(call.required(11, "build")), call.required(12, "if_not_exists"));
+        options.checked().with(Map::from_iter([("hash_options".into(), json_object(call, "hash_options").into())]));
+    let (build, if_not_exists) = (when(call.required("build")), call.required("if_not_exists"));
 
-    let given = call.required_string(0, "name");
+    let given = call.required_string("name");
     let (namespace, name) = transaction::attempt(|| Relation::place_for(&given)).unwrap_or_else(|problem| {
         Problem::new(problem.code, format!("cannot create space \"{given}\": {}", problem.message))
             .hint("Write the name as in CREATE TABLE, in a lasting schema where you may create tables.")
@@ -65,15 +65,15 @@ fn create_space(call: &Call) -> Cell<'static> {
             .raise();
     }
 
-    let columns = [call.required_string(2, "item_column"), call.required_string(3, "tag_column")];
-    let space = lifecycle::create(namespace, &name, &Binding::new(call.required(1, "source"), columns), &options);
+    let columns = [call.required_string("item_column"), call.required_string("tag_column")];
+    let space = lifecycle::create(namespace, &name, &Binding::new(call.required("source"), columns), &options);
     Applier::with(&space, |applier| {
         lifecycle::start(applier, build);
     });
     Cell::of(space.table)
 }
 
-fn rebuild(call: &Call) -> Cell<'static> {
+fn rebuild(call: &Call) -> Cell<'_> {
     Applier::with(&managed(call, c"tagsim.rebuild()"), lifecycle::rebuild);
     Cell::VOID
 }
@@ -87,9 +87,9 @@ fn require_tracked(space: &Space) {
     }
 }
 
-fn refresh(call: &Call) -> Cell<'static> {
+fn refresh(call: &Call) -> Cell<'_> {
     let space = managed(call, c"tagsim.refresh()");
-    let strategy: Strategy = choice("strategy", &call.required_string(1, "strategy"));
+    let strategy: Strategy = choice("strategy", &call.required_string("strategy"));
     require_tracked(&space);
     let (report, compute) = Applier::with(&space, |applier| {
         let compute = applier.compute();
@@ -104,18 +104,27 @@ fn refresh(call: &Call) -> Cell<'static> {
         Some(_) => "recalculate",
         None => "none",
     };
-    let counts = [report.items, report.changed_counts, report.new_tags, report.dirty_tags, report.lists_written];
-    let times = [&[Phase::Reading][..], &[Phase::Counting, Phase::Scoring], &[Phase::Writing]].map(milliseconds);
     let mut rows = call.rows();
-    rows.push(&[&[Cell::text(used)][..], &counts.map(|count| Cell::of(count as i64)), &times].concat());
+    rows.push_named(|column| match column {
+        "strategy" => call.memory().text(used),
+        "items" => Cell::of(report.items as i64),
+        "changed_counts" => Cell::of(report.changed_counts as i64),
+        "new_tags" => Cell::of(report.new_tags as i64),
+        "dirty_tags" => Cell::of(report.dirty_tags as i64),
+        "lists_written" => Cell::of(report.lists_written as i64),
+        "load_ms" => milliseconds(&[Phase::Reading]),
+        "compute_ms" => milliseconds(&[Phase::Counting, Phase::Scoring]),
+        "write_ms" => milliseconds(&[Phase::Writing]),
+        _ => Cell::NULL,
+    });
     rows.finish()
 }
 
-fn verify(call: &Call) -> Cell<'static> {
-    let space = Space::for_managing(call.required(0, "space"));
+fn verify(call: &Call) -> Cell<'_> {
+    let space = Space::for_managing(call.required("space"));
     let (mut rows, mut scratch) = (call.rows(), Scratch::new());
     maintain::verify(&space, &mut |problem, detail| {
-        scratch.run(|| rows.push(&[Cell::text(problem), Cell::text(&text::printable(&detail))]))
+        scratch.run(|memory| rows.push(&[memory.text(problem), memory.text(&text::printable(&detail))]))
     });
     rows.finish()
 }
@@ -138,15 +147,15 @@ fn new_source(space: &Space, changes: &mut Map<String, Value>) -> Option<(Oid, [
         space.source().unwrap_or_else(|| Problem::damaged("it has lost its source").raise());
     let look_up = |name: String| {
         let query = "SELECT $1::pg_catalog.regclass";
-        sql::catalog(query, &[Cell::text(&name)], |row| row.cell(0).get()).pop().flatten()
+        sql::catalog(query, &[Scratch::new().text(&name)], |row| row.cell(0).get()).pop().flatten()
     };
     Some((source.and_then(look_up).unwrap_or(old.oid()), [item.unwrap_or(old_item), tag.unwrap_or(old_tag)]))
 }
 
-fn alter_space(call: &Call) -> Cell<'static> {
-    let mut changes = json_object(call, 1, "options");
+fn alter_space(call: &Call) -> Cell<'_> {
+    let mut changes = json_object(call, "options");
     transaction::require_writable(c"tagsim.alter_space()");
-    let space = Space::owned(call.required(0, "space"));
+    let space = Space::owned(call.required("space"));
     let build = when(take(&mut changes, "build", "Use true or false.").unwrap_or(true));
     let source = new_source(&space, &mut changes);
     // A batch under the old options is of no more use.
@@ -158,16 +167,16 @@ fn alter_space(call: &Call) -> Cell<'static> {
     Cell::VOID
 }
 
-fn drop_space(call: &Call) -> Cell<'static> {
+fn drop_space(call: &Call) -> Cell<'_> {
     transaction::require_writable(c"tagsim.drop_space()");
-    lifecycle::drop_space(&Space::owned(call.required(0, "space")));
+    lifecycle::drop_space(&Space::owned(call.required("space")));
     Cell::VOID
 }
 
-fn watch(call: &Call) -> Cell<'static> {
+fn watch(call: &Call) -> Cell<'_> {
     let space = managed(call, c"tagsim.watch()");
     require_tracked(&space);
-    let (table, column) = (Class::get(call.required(1, "base_table")), call.required_string(2, "item_column"));
+    let (table, column) = (Class::get(call.required("base_table")), call.required_string("item_column"));
     Applier::with(&space, |applier| {
         if !applier.capture.is_sound() {
             capture::schedule_rebuild(&space);

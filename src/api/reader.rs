@@ -7,9 +7,9 @@ use crate::readers::Reader;
 use crate::space::{Maintenance, Space};
 use crate::wakeup::{self, Work};
 
-/// Opens the space in the first argument.
+/// Opens the space that the argument `space` names.
 pub fn open_reader(call: &Call) -> Reader {
-    let space = Space::for_reading(call.required(0, "space"));
+    let space = Space::for_reading(call.required("space"));
     if space.options.maintenance == Maintenance::Worker {
         wakeup::ensure_worker(Work::Unknown);
     }
@@ -17,8 +17,8 @@ pub fn open_reader(call: &Call) -> Reader {
 }
 
 /// The argument `n`, where null asks for all.
-pub fn limit(call: &Call, index: usize) -> usize {
-    call.get::<i32>(index).map_or(usize::MAX, |n| {
+pub fn limit(call: &Call) -> usize {
+    call.get::<i32>("n").map_or(usize::MAX, |n| {
         n.try_into().unwrap_or_else(|_| {
             Problem::invalid(format!("n is {n}, which is out of range"))
                 .hint("Set n to 0 or more, or to NULL for all.")
@@ -44,7 +44,8 @@ pub fn tag_ids(reader: &Reader, argument: Cell) -> Vec<TagId> {
         (form, parsed) = (Type::plain(types::TEXT_ARRAY), parse_array(argument));
     }
     let (element, tag_type) = (form.element().expect("a form takes an array"), reader.tag_type());
-    let array = parsed.as_ref().map_or(argument, |array| form.cell(array));
+    let memory = Scratch::new();
+    let array = parsed.as_ref().map_or(argument, |array| form.cell(array).within(&memory));
     reader.ids_of(element.elements(array).filter_map(|key| tag_type.convert(&element, key)).collect())
 }
 
@@ -74,7 +75,7 @@ impl KeyedRows {
     }
 
     pub fn push<const N: usize>(&mut self, key: Key, rest: [Cell; N]) {
-        self.scratch.run(|| {
+        self.scratch.run(|_| {
             let value = self.form.convert(&self.stored, key).expect("a form's type holds every value that converts");
             self.rows.push(&[&[self.form.cell(&value)][..], &rest].concat());
         });

@@ -9,22 +9,22 @@ use crate::space::choice;
 
 sql_functions!(similar_tags, similarity, cooccurrence);
 
-fn similar_tags(call: &Call) -> Cell<'static> {
-    let (n, measure) = (limit(call, 2), choice("measure", &call.required_string(3, "measure")));
+fn similar_tags(call: &Call) -> Cell<'_> {
+    let (n, measure) = (limit(call), choice("measure", &call.required_string("measure")));
     let reader = open_reader(call);
-    let tag = stored_value(reader.tag_type(), call.argument(1));
+    let tag = stored_value(reader.tag_type(), call.argument("tag"));
     let best = tag.map(|tag| similar::similar_tags(&reader, &tag, measure, n));
     KeyedRows::new(call, reader.tag_type()).scored(best.unwrap_or_default())
 }
 
-fn similarity(call: &Call) -> Cell<'static> {
-    let measure: Measure = choice("measure", &call.required_string(3, "measure"));
+fn similarity(call: &Call) -> Cell<'_> {
+    let measure: Measure = choice("measure", &call.required_string("measure"));
     let reader = open_reader(call);
-    let pair = tag_id(&reader, call.argument(1)).zip(tag_id(&reader, call.argument(2)));
+    let pair = tag_id(&reader, call.argument("a")).zip(tag_id(&reader, call.argument("b")));
     Cell::of(pair.and_then(|(a, b)| similar::similarity(&reader, a, b, measure)))
 }
 
-fn cooccurrence(call: &Call) -> Cell<'static> {
+fn cooccurrence(call: &Call) -> Cell<'_> {
     let reader = open_reader(call);
     let (text, mut rows) = (Type::plain(types::TEXT), call.rows());
     related::cooccurrence(&reader, |tag, other, count| {

@@ -6,10 +6,10 @@ use crate::readers::{VisibleItems, search};
 
 sql_functions!(similar_items);
 
-fn similar_items(call: &Call) -> Cell<'static> {
-    let (n, reader) = (limit(call, 2), open_reader(call));
+fn similar_items(call: &Call) -> Cell<'_> {
+    let (n, reader) = (limit(call), open_reader(call));
     let items = VisibleItems::open(&reader);
     let rows = KeyedRows::new(call, items.item_type());
-    let Some(item) = stored_value(items.item_type(), call.argument(1)) else { return rows.finish() };
+    let Some(item) = stored_value(items.item_type(), call.argument("item")) else { return rows.finish() };
     rows.scored(search::similar_items(&reader, &items, &item, n))
 }

@@ -103,30 +103,31 @@ impl Status {
 
 /// Several SQL functions share this. Each gets the columns that it declares, and pays only for those. One that takes an
 /// id gets that space alone.
-fn space_rows(call: &Call) -> Cell<'static> {
+fn space_rows(call: &Call) -> Cell<'_> {
     let (mut rows, mut scratch) = (call.rows(), Scratch::new());
-    let ids = match call.has_arguments() {
-        true => Vec::from_iter(call.argument(0).string().and_then(|id| SpaceId::parse(&id))),
-        false => SpaceId::all(),
+    let ids = if call.has_arguments() {
+        Vec::from_iter(call.argument("id").string().and_then(|id| SpaceId::parse(&id)))
+    } else {
+        SpaceId::all()
     };
     let may_see = |space: &Space| {
         role::may_monitor(space.owner) || Class::find(space.table).is_some_and(|table| role::may_select(&table))
     };
     for id in ids {
-        scratch.run(|| {
+        scratch.run(|memory| {
             let Some(space) = Space::by_id(id).filter(may_see) else { return };
             let (status, source) = (LazyCell::new(|| Status::of(&space)), LazyCell::new(|| space.source()));
-            let source_column = |place: usize| source.as_ref().map_or(Cell::NULL, |it| Cell::text(&it.1[place]));
+            let source_column = |place: usize| source.as_ref().map_or(Cell::NULL, |it| memory.text(&it.1[place]));
             rows.push_named(|column| match column {
-                "id" => Cell::text(&id.to_string()),
+                "id" => memory.text(&id.to_string()),
                 "space" => Cell::of(space.table),
                 "source" => Cell::of(source.as_ref().map(|(source, _)| source.oid())),
                 "item_column" => source_column(0),
                 "tag_column" => source_column(1),
-                "options" => Cell::text(&serde_json::to_string(&space.options).expect("options are plain data")),
-                "state" => Cell::text(status.name(&space)),
-                "unwatched" => Cell::of(status.unwatched.clone()),
-                "last_error" => status.last_error(&space).map_or(Cell::NULL, Cell::text),
+                "options" => memory.text(&serde_json::to_string(&space.options).expect("options are plain data")),
+                "state" => memory.text(status.name(&space)),
+                "unwatched" => memory.array(status.unwatched.clone()),
+                "last_error" => status.last_error(&space).map_or(Cell::NULL, |error| memory.text(error)),
                 "worker_pid" => {
                     Cell::of(wakeup::worker_pid().filter(|_| space.options.maintenance == Maintenance::Worker))
                 }
@@ -141,11 +142,16 @@ fn space_rows(call: &Call) -> Cell<'static> {
     rows.finish()
 }
 
-fn progress_rows(call: &Call) -> Cell<'static> {
+fn progress_rows(call: &Call) -> Cell<'_> {
     let mut rows = call.rows();
     for running in progress::running() {
-        let percent = Cell::of(i32::from(running.percent));
-        rows.push(&[Cell::of(running.pid), Cell::text(&running.space), Cell::text(running.phase.name()), percent]);
+        rows.push_named(|column| match column {
+            "pid" => Cell::of(running.pid),
+            "space" => call.memory().text(&running.space),
+            "phase" => call.memory().text(running.phase.name()),
+            "percent" => Cell::of(i32::from(running.percent)),
+            _ => Cell::NULL,
+        });
     }
     rows.finish()
 }

@@ -8,13 +8,13 @@ use crate::readers::variants;
 
 sql_functions!(spelling_variants);
 
-fn spelling_variants(call: &Call) -> Cell<'static> {
+fn spelling_variants(call: &Call) -> Cell<'_> {
     let rules = VariantRules {
-        min_weight: call.share(1, "min_weight"),
-        full_length: call.positive(2, "full_length"),
-        min_string_similarity: call.share(3, "min_string_similarity"),
-        plurals: call.required(4, "plurals"),
-        short_plural_similarity: call.share(5, "short_plural_similarity"),
+        min_weight: call.share("min_weight"),
+        full_length: call.positive("full_length"),
+        min_string_similarity: call.share("min_string_similarity"),
+        plurals: call.required("plurals"),
+        short_plural_similarity: call.share("short_plural_similarity"),
     };
     let reader = open_reader(call);
     let (tag_type, text) = (reader.tag_type(), Type::plain(types::TEXT));

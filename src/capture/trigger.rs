@@ -48,7 +48,7 @@ backend_local! {
     static KNOWN: Known = Known::default();
 }
 
-fn capture(call: &Call) -> Cell<'static> {
+fn capture(call: &Call) -> Cell<'_> {
     let trigger = TriggerCall::new(call);
     let event = trigger.event();
     KNOWN.with(|known| {

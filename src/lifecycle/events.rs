@@ -22,7 +22,7 @@ sql_functions!(follow_ddl);
 /// Each space takes some locks until the commit. The worker updates the rest.
 const MOST_UPDATED_AT_ONCE: usize = 100;
 
-fn follow_ddl(call: &Call) -> Cell<'static> {
+fn follow_ddl(call: &Call) -> Cell<'_> {
     let (event, restorer) = (call.ddl_event(), restoring::restorer());
     // A cascade may have taken all of a space but its triggers.
     let has_spaces = || SpaceId::any() || (matches!(event, DdlEvent::Drop) && capture::has_triggers());

@@ -14,7 +14,7 @@ backend_local! {
     static LAST_LOADED: Oid = Oid::INVALID;
 }
 
-fn before_load(call: &Call) -> Cell<'static> {
+fn before_load(call: &Call) -> Cell<'_> {
     let table = TriggerCall::new(call).table();
     let Some(space) = SpaceId::of_part(&table).and_then(Space::by_id) else { return Cell::NULL };
     if let Some(restorer) = restoring::restorer() {

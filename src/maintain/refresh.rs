@@ -68,7 +68,7 @@ impl Applier {
         let (mut left, mut scratch, first_mark) = (backlog.keys, Scratch::new(), state.head);
         let mut update = Update::begin(&self.space, &storage, state, strategy, &mut report, compute);
         while left > 0 {
-            left = left.saturating_sub(scratch.run(|| round(&mut update)));
+            left = left.saturating_sub(scratch.run(|_| round(&mut update)));
         }
         if let Some((changes, head)) = storage.changes.as_ref().zip(first_mark) {
             changes.trim(head, self.space.id.get("counts").total_bytes() as i64);

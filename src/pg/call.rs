@@ -1,9 +1,11 @@
 //! The arguments and results of the functions that `sql/install` declares.
 
-use pgrx::pg_sys::{self, Datum, Oid};
-use pgrx::{FromDatum, IntoDatum};
+use std::ffi::{CStr, c_char};
+use std::ptr::null_mut;
 
-use super::{Cell, Code, Problem, text};
+use pgrx::pg_sys::{self, Datum, Oid};
+
+use super::{Cell, Code, FromCell, Memory, Problem, text};
 
 /// Exports each `fn(&Call) -> Cell` under its own name.
 macro_rules! sql_functions {
@@ -25,53 +27,88 @@ macro_rules! sql_functions {
 }
 pub(crate) use sql_functions;
 
-pub struct Call(pub(super) pg_sys::FunctionCallInfo);
+pub struct Call {
+    pub(super) info: pg_sys::FunctionCallInfo,
+    memory: Memory,
+}
 
 impl Call {
     /// # Safety
     /// `info` must be that of the running call.
     #[inline]
-    pub unsafe fn answer(info: pg_sys::FunctionCallInfo, function: fn(&Call) -> Cell<'static>) -> Datum {
-        let result = function(&Self(info)).datum;
+    pub unsafe fn answer(info: pg_sys::FunctionCallInfo, function: fn(&Call) -> Cell<'_>) -> Datum {
+        // SAFETY: the caller's context outlasts the call.
+        let result = function(&Self { info, memory: unsafe { Memory::current() } }).datum;
         // SAFETY: as the caller promises. The trigger manager takes a null pointer, but no null flag.
         unsafe { (*info).isnull = result.is_none() && !pgrx::called_as_trigger(info) };
         result.unwrap_or(Datum::null())
     }
 
-    pub fn has_arguments(&self) -> bool {
-        // SAFETY: the call is running.
-        unsafe { (*self.0).nargs > 0 }
+    /// The caller's memory, where a result belongs.
+    pub fn memory(&self) -> &Memory {
+        &self.memory
     }
 
-    pub fn argument(&self, index: usize) -> Cell<'_> {
+    pub fn has_arguments(&self) -> bool {
+        // SAFETY: the call is running.
+        unsafe { (*self.info).nargs > 0 }
+    }
+
+    /// The place of the argument that the function's SQL declares under this name.
+    fn place_of(&self, name: &str) -> usize {
+        // SAFETY: the call is running, and nothing else uses its `fn_extra`. A function with named arguments has a name
+        // for each, and those of its inputs come first.
+        let mut names = unsafe {
+            let function = &mut *(*self.info).flinfo;
+            if function.fn_extra.is_null() {
+                let outer = pg_sys::MemoryContextSwitchTo(function.fn_mcxt);
+                let row = pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, function.fn_oid.into());
+                assert!(!row.is_null(), "the running function exists");
+                let (mut types, mut names, mut modes) = (null_mut(), null_mut(), null_mut());
+                pg_sys::get_func_arg_info(row, &mut types, &mut names, &mut modes);
+                pg_sys::ReleaseSysCache(row);
+                pg_sys::MemoryContextSwitchTo(outer);
+                assert!(!names.is_null(), "the function names its arguments");
+                function.fn_extra = names.cast();
+            }
+            let names: &[*const c_char] =
+                std::slice::from_raw_parts(function.fn_extra.cast(), (*self.info).nargs as usize);
+            names.iter().map(|&name| CStr::from_ptr(name).to_bytes())
+        };
+        names.position(|found| found == name.as_bytes()).unwrap_or_else(|| {
+            Problem::new(Code::ERRCODE_UNDEFINED_PARAMETER, format!("the function has no argument {name}"))
+                .hint("Run ALTER EXTENSION tagsim UPDATE.")
+                .raise()
+        })
+    }
+
+    pub fn argument(&self, name: &str) -> Cell<'_> {
+        let index = self.place_of(name);
         // SAFETY: the index is checked, and the parser gave the argument the type that its expression reports.
         unsafe {
-            let argument = (*self.0).args.as_slice((*self.0).nargs as usize)[index];
-            Cell::new(
-                pg_sys::getBaseType(pg_sys::get_fn_expr_argtype((*self.0).flinfo, index as i32)),
-                argument.value,
-                argument.isnull,
-            )
+            let argument = (*self.info).args.as_slice((*self.info).nargs as usize)[index];
+            let type_oid = pg_sys::getBaseType(pg_sys::get_fn_expr_argtype((*self.info).flinfo, index as i32));
+            Cell::new(type_oid, argument.value, argument.isnull, Some(&self.memory))
         }
     }
 
-    pub fn get<T: FromDatum + IntoDatum>(&self, index: usize) -> Option<T> {
-        self.argument(index).get()
+    pub fn get<T: FromCell>(&self, name: &str) -> Option<T> {
+        self.argument(name).get()
     }
 
     /// An argument that must not be null.
-    pub fn required<T: FromDatum + IntoDatum>(&self, index: usize, name: &str) -> T {
-        self.get(index).unwrap_or_else(|| null_argument(name))
+    pub fn required<T: FromCell>(&self, name: &str) -> T {
+        self.get(name).unwrap_or_else(|| null_argument(name))
     }
 
-    pub fn required_string(&self, index: usize, name: &str) -> String {
-        self.argument(index).string().unwrap_or_else(|| null_argument(name))
+    pub fn required_string(&self, name: &str) -> String {
+        self.argument(name).string().unwrap_or_else(|| null_argument(name))
     }
 
     fn result_columns(&self) -> pg_sys::TupleDesc {
-        let mut columns = std::ptr::null_mut();
+        let mut columns = null_mut();
         // SAFETY: the call is running.
-        let class = unsafe { pg_sys::get_call_result_type(self.0, std::ptr::null_mut(), &mut columns) };
+        let class = unsafe { pg_sys::get_call_result_type(self.info, null_mut(), &mut columns) };
         assert!(class == pg_sys::TypeFuncClass::TYPEFUNC_COMPOSITE, "the function returns rows");
         columns
     }
@@ -80,7 +117,7 @@ impl Call {
     pub fn rows(&self) -> Rows {
         // SAFETY: the node's tag is checked, and the store and its descriptor go into the context of the query.
         unsafe {
-            let set = (*self.0).resultinfo.cast::<pg_sys::ReturnSetInfo>().as_mut();
+            let set = (*self.info).resultinfo.cast::<pg_sys::ReturnSetInfo>().as_mut();
             let allows = |set: &pg_sys::ReturnSetInfo, mode| set.allowedModes & mode as i32 != 0;
             let set = set.filter(|set| set.type_ == pg_sys::NodeTag::T_ReturnSetInfo);
             let Some(set) = set.filter(|set| allows(set, pg_sys::SetFunctionReturnMode::SFRM_Materialize)) else {

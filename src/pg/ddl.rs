@@ -55,10 +55,10 @@ impl Call {
     pub fn ddl_event(&self) -> DdlEvent {
         // SAFETY: the node's tag is checked.
         unsafe {
-            if !pgrx::is_a((*self.0).context, NodeTag::T_EventTriggerData) {
+            if !pgrx::is_a((*self.info).context, NodeTag::T_EventTriggerData) {
                 misused();
             }
-            let data = &*(*self.0).context.cast::<pg_sys::EventTriggerData>();
+            let data = &*(*self.info).context.cast::<pg_sys::EventTriggerData>();
             match text::from_server(data.event).as_str() {
                 "ddl_command_start" => DdlEvent::Start(intent(data.parsetree)),
                 "sql_drop" => DdlEvent::Drop,

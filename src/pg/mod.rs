@@ -4,7 +4,7 @@
 //! - Only the backend's own thread calls in here. pgrx checks that on every call into PostgreSQL.
 //! - An error, ours or PostgreSQL's, unwinds as a panic up to `boundary`. Guards then release nothing, because the
 //!   abort that follows releases locks, pins, snapshots and memory contexts in the right order.
-//! - A `Cell` points into a tuple or into the current memory context, and must not be kept past either.
+//! - A `Cell` borrows the row or the `Memory` that it points into, so the compiler keeps it from outliving either.
 
 #![allow(unsafe_code)]
 
@@ -39,11 +39,11 @@ pub(crate) use background::entry_points;
 pub(crate) use call::sql_functions;
 pub use call::{Call, Rows};
 pub use catalog::{Class, Column, Object};
-pub use cell::Cell;
+pub use cell::{Cell, FromCell};
 pub use error::{Code, OrRaise, Problem, boundary};
 pub use local::Local;
 pub(crate) use local::backend_local;
-pub use memory::Scratch;
+pub use memory::{Memory, Scratch};
 pub use pgrx::pg_sys::Oid;
 pub use relation::Relation;
 pub use shared::attach_shared;

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use pgrx::pg_sys::{self, Oid};
 
 use super::lock::{self, Mode};
-use super::{Cell, Class, Problem, list_cells, text};
+use super::{Class, Problem, Scratch, list_cells, text};
 
 /// Its lock is held until the transaction ends, unless it was opened with `glance`.
 pub struct Relation {
@@ -48,7 +48,8 @@ impl Relation {
 
     /// Where a new relation of this possibly qualified name would go, after checking that the user may create it.
     pub fn place_for(name: &str) -> (Oid, String) {
-        let name = Cell::text(name).datum.expect("text is not null");
+        let scratch = Scratch::new();
+        let name = scratch.text(name).datum.expect("text is not null");
         // SAFETY: the datum is a text, and the parsed name stays in the current memory context.
         unsafe {
             let name = pg_sys::makeRangeVarFromNameList(pg_sys::textToQualifiedNameList(name.cast_mut_ptr()));

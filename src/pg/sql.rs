@@ -106,7 +106,7 @@ unsafe extern "C-unwind" fn receive(slot: *mut pg_sys::TupleTableSlot, receiver:
     // SAFETY: as in `start`, which recorded the types of this slot.
     unsafe {
         let Receiver { types, scratch, visit, .. } = &mut *receiver.cast::<Receiver>();
-        boundary(|| scratch.run(|| visit(Row::new(slot, types))))
+        boundary(|| scratch.run(|memory| visit(Row::new(slot, types, memory))))
     }
 }
 

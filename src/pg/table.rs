@@ -9,13 +9,13 @@ use pgrx::pg_sys::{self, Datum, Oid, ScanDirection::ForwardScanDirection};
 
 use super::call::{column_types, row_datums};
 use super::lock::Mode;
-use super::{Cell, Problem, Relation, Scratch};
+use super::{Cell, Memory, Problem, Relation, Scratch};
 
 pub struct Table {
     relation: Relation,
     types: Vec<Oid>,
-    /// Open only for writing.
-    indexes: pg_sys::CatalogIndexState,
+    /// The open indexes and the memory that holds their state, only for writing.
+    writing: Option<(pg_sys::CatalogIndexState, Scratch)>,
 }
 
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ pub struct RowId(pg_sys::ItemPointerData);
 pub struct Row<'a> {
     slot: &'a pg_sys::TupleTableSlot,
     types: &'a [Oid],
+    /// Keeps detoasted values until the next row.
+    memory: &'a Memory,
 }
 
 impl PartialEq for RowId {
@@ -37,13 +39,13 @@ impl<'a> Row<'a> {
     /// # Safety
     /// The slot must hold a row with these types, and stay as it is for `'a`.
     #[inline]
-    pub(super) unsafe fn new(slot: *mut pg_sys::TupleTableSlot, types: &'a [Oid]) -> Self {
+    pub(super) unsafe fn new(slot: *mut pg_sys::TupleTableSlot, types: &'a [Oid], memory: &'a Memory) -> Self {
         // SAFETY: as the caller promises.
         unsafe {
             if ((*slot).tts_nvalid as usize) < types.len() {
                 pg_sys::slot_getsomeattrs_int(slot, types.len() as i32);
             }
-            Self { slot: &*slot, types }
+            Self { slot: &*slot, types, memory }
         }
     }
 
@@ -51,7 +53,9 @@ impl<'a> Row<'a> {
     pub fn cell(&self, index: usize) -> Cell<'a> {
         let type_oid = self.types[index];
         // SAFETY: the line above checked the index, and `new` filled that many values.
-        unsafe { Cell::new(type_oid, *self.slot.tts_values.add(index), *self.slot.tts_isnull.add(index)) }
+        unsafe {
+            Cell::new(type_oid, *self.slot.tts_values.add(index), *self.slot.tts_isnull.add(index), Some(self.memory))
+        }
     }
 
     pub fn id(&self) -> RowId {
@@ -67,14 +71,16 @@ impl Table {
         if !relation.is_heap() || found != types {
             return Err(Problem::altered(&relation));
         }
-        let mut table = Self { relation, types: found, indexes: null_mut() };
+        let mut table = Self { relation, types: found, writing: None };
         if mode != Mode::Read {
             // Even opening such an index would run its owner's functions, with our user's rights.
             if !table.indexes().all(|index| index.is_plain_index()) {
                 return Err(Problem::altered(&table.relation));
             }
+            let memory = Scratch::new();
             // SAFETY: the relation is open.
-            table.indexes = unsafe { pg_sys::CatalogOpenIndexes(table.relation.raw) };
+            let indexes = memory.keep(|| unsafe { pg_sys::CatalogOpenIndexes(table.relation.raw) });
+            table.writing = Some((indexes, memory));
         }
         Ok(table)
     }
@@ -92,7 +98,7 @@ impl Table {
             let scan = pg_sys::table_beginscan_strat(self.relation.raw, active_snapshot(), 0, null_mut(), true, false);
             while pg_sys::heap_getnextslot(scan, ForwardScanDirection, slot) {
                 pgrx::check_for_interrupts!();
-                if !scratch.run(|| visit(Row::new(slot, &self.types))) {
+                if !scratch.run(|memory| visit(Row::new(slot, &self.types, memory))) {
                     break;
                 }
             }
@@ -124,8 +130,9 @@ impl Table {
     }
 
     fn cursor(&self, column: usize, method: Oid, strategy: u32) -> Cursor<'_> {
+        let memory = Scratch::new();
         // SAFETY: the index is open and is on this column, and the key gets an operator of its own family.
-        unsafe {
+        let (index, key, scan, slot) = memory.keep(|| unsafe {
             let suits = |index: &Relation| {
                 let form = &*(*index.raw).rd_index;
                 let is_plain = index.is_plain_index() && form.indisvalid;
@@ -151,28 +158,29 @@ impl Table {
             #[cfg(feature = "pg18")]
             let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), null_mut(), 1, 0);
             let slot = pg_sys::table_slot_create(self.relation.raw, null_mut());
-            Cursor { table: self, column, key, scan, slot, context: pg_sys::CurrentMemoryContext, _index: index }
-        }
+            (index, key, scan, slot)
+        });
+        Cursor { table: self, column, key, scan, slot, memory, row_memory: Scratch::new(), _index: index }
     }
 
     /// Replaces a row, or adds one.
     pub fn put(&self, old: Option<RowId>, cells: &[Cell]) {
-        assert!(!self.indexes.is_null(), "the table is open for writing");
+        let &(indexes, _) = self.writing.as_ref().expect("the table is open for writing");
         let (mut datums, mut nulls) = row_datums(&self.types, cells);
         let table = self.relation.raw;
         // SAFETY: the datums match the descriptor, and `new` made sure that these calls can keep the indexes.
         unsafe {
             let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
             match old {
-                Some(RowId(mut id)) => pg_sys::CatalogTupleUpdateWithInfo(table, &mut id, tuple, self.indexes),
-                None => pg_sys::CatalogTupleInsertWithInfo(table, tuple, self.indexes),
+                Some(RowId(mut id)) => pg_sys::CatalogTupleUpdateWithInfo(table, &mut id, tuple, indexes),
+                None => pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes),
             }
             pg_sys::heap_freetuple(tuple);
         }
     }
 
     pub fn delete(&self, RowId(mut id): RowId) {
-        assert!(!self.indexes.is_null(), "the table is open for writing");
+        assert!(self.writing.is_some(), "the table is open for writing");
         // SAFETY: the id comes from a scan of this table, which our snapshot keeps from being vacuumed away.
         unsafe { pg_sys::simple_heap_delete(self.relation.raw, &mut id) }
     }
@@ -188,9 +196,11 @@ impl Table {
 
 impl Drop for Table {
     fn drop(&mut self) {
-        if !self.indexes.is_null() && !std::thread::panicking() {
+        if let Some((indexes, _)) = self.writing
+            && !std::thread::panicking()
+        {
             // SAFETY: we opened them, once.
-            unsafe { pg_sys::CatalogCloseIndexes(self.indexes) }
+            unsafe { pg_sys::CatalogCloseIndexes(indexes) }
         }
     }
 }
@@ -211,28 +221,26 @@ pub struct Cursor<'a> {
     scan: pg_sys::IndexScanDesc,
     slot: *mut pg_sys::TupleTableSlot,
     /// An index allocates its state as it goes, and needs that to last for the whole scan.
-    context: pg_sys::MemoryContext,
+    memory: Scratch,
+    row_memory: Scratch,
     _index: Relation,
 }
 
 impl Cursor<'_> {
-    /// Visits the matching rows until `visit` returns something.
+    /// Visits the matching rows until `visit` returns something. What it allocates is freed after each.
     pub fn find<T>(&mut self, value: Cell, mut visit: impl FnMut(Row) -> Option<T>) -> Option<T> {
         let (datum, is_null) = value.datum_for(self.table.types[self.column]);
         assert!(!is_null, "a key is not null");
         self.key.sk_argument = datum;
         // SAFETY: the key has the column's type and outlives this search; the slot is for this table.
         unsafe {
-            let outer = pg_sys::MemoryContextSwitchTo(self.context);
-            pg_sys::index_rescan(self.scan, &mut self.key, 1, null_mut(), 0);
+            self.memory.keep(|| pg_sys::index_rescan(self.scan, &mut self.key, 1, null_mut(), 0));
+            let next = || pg_sys::index_getnext_slot(self.scan, ForwardScanDirection, self.slot);
             let mut found = None;
-            while found.is_none() && pg_sys::index_getnext_slot(self.scan, ForwardScanDirection, self.slot) {
+            while found.is_none() && self.memory.keep(next) {
                 pgrx::check_for_interrupts!();
-                pg_sys::MemoryContextSwitchTo(outer);
-                found = visit(Row::new(self.slot, &self.table.types));
-                pg_sys::MemoryContextSwitchTo(self.context);
+                found = self.row_memory.run(|memory| visit(Row::new(self.slot, &self.table.types, memory)));
             }
-            pg_sys::MemoryContextSwitchTo(outer);
             found
         }
     }

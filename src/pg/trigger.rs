@@ -2,10 +2,11 @@
 
 use pgrx::pg_sys::{self, Oid};
 
-use super::{Call, Cell, Class, Code, Column, Problem, text};
+use super::{Call, Cell, Class, Code, Column, Memory, Problem, text};
 
 pub struct TriggerCall<'a> {
     data: &'a pg_sys::TriggerData,
+    memory: &'a Memory,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,10 +31,10 @@ impl<'a> TriggerCall<'a> {
     pub fn new(call: &'a Call) -> Self {
         // SAFETY: the node's tag is checked.
         unsafe {
-            if !pgrx::called_as_trigger(call.0) {
+            if !pgrx::called_as_trigger(call.info) {
                 misused();
             }
-            Self { data: &*(*call.0).context.cast() }
+            Self { data: &*(*call.info).context.cast(), memory: call.memory() }
         }
     }
 
@@ -73,12 +74,12 @@ impl<'a> TriggerCall<'a> {
     /// A column of this trigger's table, in the inserted, the deleted or the old row.
     #[inline]
     pub fn row(&self, column: &Column) -> Cell<'a> {
-        cell(self.data.tg_trigslot, column)
+        cell(self.data.tg_trigslot, column, self.memory)
     }
 
     /// The same in the new row of an update.
     pub fn new_row(&self, column: &Column) -> Cell<'a> {
-        cell(self.data.tg_newslot, column)
+        cell(self.data.tg_newslot, column, self.memory)
     }
 
     /// Whether an update changed the bytes of a column.
@@ -98,7 +99,7 @@ impl<'a> TriggerCall<'a> {
 }
 
 #[inline]
-fn cell<'a>(slot: *mut pg_sys::TupleTableSlot, column: &Column) -> Cell<'a> {
+fn cell<'a>(slot: *mut pg_sys::TupleTableSlot, column: &Column, memory: &'a Memory) -> Cell<'a> {
     assert!(!slot.is_null() && column.number > 0, "the event has this row and column");
     // SAFETY: the slot holds a row of the trigger's table; asking for a column past its end raises an error.
     unsafe {
@@ -106,6 +107,6 @@ fn cell<'a>(slot: *mut pg_sys::TupleTableSlot, column: &Column) -> Cell<'a> {
             pg_sys::slot_getsomeattrs_int(slot, column.number.into());
         }
         let index = column.number as usize - 1;
-        Cell::new(column.type_oid, *(*slot).tts_values.add(index), *(*slot).tts_isnull.add(index))
+        Cell::new(column.type_oid, *(*slot).tts_values.add(index), *(*slot).tts_isnull.add(index), Some(memory))
     }
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::pg::text::quote_literal;
-use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Row, Type, role, sql};
+use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Row, Scratch, Type, role, sql};
 use crate::space::{Space, column_type};
 use crate::storage::{Address, Standing};
 
@@ -53,7 +53,8 @@ impl Shard {
                 arguments: format!("{}, {max_tags}", arguments.join(", ")),
             }))
         };
-        let (item, tag, salt) = (Cell::text(&item), Cell::text(&tag), Cell::text(&format!("{} {max_tags}", space.id)));
+        let memory = Scratch::new();
+        let [item, tag, salt] = [&item, &tag, &format!("{} {max_tags}", space.id)].map(|text| memory.text(text));
         let parameters = [Cell::of(source), item, tag, Cell::of(space.owner), salt];
         let query = include_str!("../../sql/queries/shards.sql");
         let shards = role::run_as(role::SUPERUSER, || sql::catalog(query, &parameters, read));

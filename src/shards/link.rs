@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::Caller;
 use crate::pg::connect_limit::{CONNECT_LIMIT, within_limit};
 use crate::pg::text::{quote_literal, quote_name};
-use crate::pg::{Cell, Code, Oid, OrRaise, Problem, backend_local, process, role, sql, transaction};
+use crate::pg::{Cell, Code, Oid, OrRaise, Problem, Scratch, backend_local, process, role, sql, transaction};
 use crate::settings;
 use crate::storage::Address;
 
@@ -110,7 +110,8 @@ impl Link {
 
     fn connect_once(address: &Address, owner: Oid) -> Self {
         let (dblink, name) = (dblink_schema(), format!("tagsim {:x}", process::random()));
-        let parameters = [Cell::text(&name), Cell::text(&address.server), Cell::of(owner)];
+        let memory = Scratch::new();
+        let parameters = [memory.text(&name), memory.text(&address.server), Cell::of(owner)];
         let finds = |role, query: &str| role::run_as(role, || !sql::catalog(query, &parameters, |_| ()).is_empty());
         // By the server's name, so that dblink checks the privileges and no password passes through here.
         let usual = format!("SELECT {dblink}.dblink_connect($1, $2)");
@@ -134,7 +135,7 @@ impl Link {
 
     pub fn send(&mut self, request: &str) {
         let request = format!("{}{request}", if std::mem::take(&mut self.is_new) { SET_UP } else { "" });
-        if self.select(&format!("dblink_send_query({}, $1)", self.name), &[Cell::text(&request)]).as_deref()
+        if self.select(&format!("dblink_send_query({}, $1)", self.name), &[Scratch::new().text(&request)]).as_deref()
             != Some("1")
         {
             Problem::new(Code::ERRCODE_CONNECTION_FAILURE, "the connection was lost").raise();

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::pg::{Cell, Problem, Scratch, Type, Value, text, types};
+use crate::pg::{Memory, Problem, Scratch, Type, Value, text, types};
 use crate::storage::{Mark, Step};
 
 /// Raise this with any change below, or to a packed format inside.
@@ -58,8 +58,8 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> T {
 pub fn parse_tags<'a>(tag_type: Type, tags: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Value> {
     let (as_text, mut scratch) = (Type::plain(types::TEXT), Scratch::new());
     tags.map(move |tag| {
-        let parse = || {
-            let key = as_text.key(Cell::text(tag)).filter(|_| text::can_store(tag))?;
+        let parse = |memory: &Memory| {
+            let key = as_text.key(memory.text(tag)).filter(|_| text::can_store(tag))?;
             // We store it without a check, and a dump of it must restore.
             tag_type.convert(&as_text, key).inspect(|value| tag_type.require_valid(value))
         };

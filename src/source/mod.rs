@@ -16,7 +16,7 @@ use tagsim_core::{Counts, TagId};
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Key, OrRaise, Spill, Type, Value, role, sql};
+use crate::pg::{Cell, Key, OrRaise, Scratch, Spill, Type, Value, role, sql};
 use crate::space::{Space, column_type};
 
 /// The counts of all of a source's items.
@@ -44,7 +44,9 @@ impl Source {
         space.as_owner(|| {
             // A view goes on working when its owner loses the use of a schema.
             space.source().iter().for_each(|(source, _)| role::require_schema_of(source));
-            let (query, keys) = select(&view.quoted(), &item_type, only);
+            let memory = Scratch::new();
+            let keys = only.map(|keys| item_type.array(&memory, keys.iter().map(Some)));
+            let query = select(&view.quoted(), &item_type, keys);
             Self::query(space, &query, keys.as_slice(), (item_type, tags_type), dictionary, compute)
         })
     }
@@ -126,9 +128,8 @@ impl Source {
     }
 }
 
-fn select(view: &str, item_type: &Type, only: Option<&[Value]>) -> (String, Option<Cell<'static>>) {
+fn select(view: &str, item_type: &Type, keys: Option<Cell>) -> String {
     let item = format!("item::{}", item_type.name());
-    let filter = only.map(|_| format!("WHERE {item} {} ANY ($1)", item_type.equals_operator()));
-    let keys = only.map(|keys| item_type.array(keys.iter().map(Some)));
-    (format!("SELECT {item}, tag FROM {view} {}", filter.unwrap_or_default()), keys)
+    let filter = keys.map(|_| format!("WHERE {item} {} ANY ($1)", item_type.equals_operator()));
+    format!("SELECT {item}, tag FROM {view} {}", filter.unwrap_or_default())
 }

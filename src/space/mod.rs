@@ -52,8 +52,8 @@ impl Space {
     fn from_definition(id: SpaceId) -> Option<Self> {
         let definition = id.find("definition")?;
         let outputs = lineage::outline(definition.oid())?.outputs;
-        let [(_, Output::Constant(table)), (_, Output::Constant(options)), ..] = outputs[..] else { return None };
-        let (table, (options, unreadable)) = (Class::find(table.get()?)?, Options::read(options.bytes()?));
+        let [(_, Output::Relation(table)), (_, Output::Text(options)), ..] = &outputs[..] else { return None };
+        let (table, (options, unreadable)) = (Class::find(*table)?, Options::read(options));
         Some(Self {
             id,
             table: table.oid(),

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::StateTable;
 use crate::pg::lock::{self, Mode};
 use crate::pg::text::quote_name;
-use crate::pg::{Cell, Class, Oid, backend_local, lineage, role, sql, transaction};
+use crate::pg::{Cell, Class, Oid, Scratch, backend_local, lineage, role, sql, transaction};
 use crate::space::{Space, SpaceId, ddl};
 
 backend_local! {
@@ -78,7 +78,8 @@ fn alter_each(parts: &[Class], action: &str) {
 }
 
 fn grants(space: &Space, parts: &[Class], guards: &[Class], is_mirrored: bool) -> Vec<String> {
-    let oids = |relations: &[Class]| Cell::of(relations.iter().map(Class::oid).collect_vec());
+    let memory = Scratch::new();
+    let oids = |relations: &[Class]| memory.array(relations.iter().map(Class::oid).collect_vec());
     let parameters = [oids(parts), oids(guards), Cell::of(space.owner), Cell::of(is_mirrored)];
     let query = include_str!("../../sql/queries/grants.sql");
     let commands = role::run_as(role::SUPERUSER, || sql::catalog(query, &parameters, |row| row.cell(0).string()));

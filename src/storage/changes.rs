@@ -73,11 +73,11 @@ impl ChangeTable {
         transaction::commit_synchronously();
         let (tags, packed) = pack::encode_change(change);
         let next = Mark::at(mark.position + size(tags.len(), &packed));
-        Scratch::new().run(|| {
+        Scratch::new().run(|memory| {
             let numbers = [mark.position, mark.token, next.token, totals.changed, totals.items, totals.skipped_items]
                 .map(Cell::of);
-            let tags = self.tag_type.array(tags.iter().map(|&tag| Some(dictionary.value(tag))));
-            self.table.put(None, &[&numbers[..], &[tags, Cell::of(packed.as_slice())]].concat());
+            let tags = self.tag_type.array(memory, tags.iter().map(|&tag| Some(dictionary.value(tag))));
+            self.table.put(None, &[&numbers[..], &[tags, memory.bytes(&packed)]].concat());
         });
         next
     }
@@ -85,23 +85,23 @@ impl ChangeTable {
     /// Keeps about `bytes` of the steps before this mark.
     pub fn trim(&self, mark: Mark, bytes: i64) {
         let first_kept = mark.position - bytes.max(LEAST_KEPT);
-        self.table.ordered_by(0).find(Cell::of(0_i64), |row| match number(&row, 0) < first_kept {
-            true => {
-                self.table.delete(row.id());
-                None
+        self.table.ordered_by(0).find(Cell::of(0_i64), |row| {
+            if number(&row, 0) >= first_kept {
+                return Some(());
             }
-            false => Some(()),
+            self.table.delete(row.id());
+            None
         });
     }
 
     /// The steps from a mark on, up to about `bytes` of them. None if this history does not hold the mark.
     pub fn after(&self, from: Mark, bytes: i64) -> Vec<Step<String>> {
-        let (mut steps, mut mark, mut scratch) = (Vec::new(), from, Scratch::new());
+        let (mut steps, mut mark) = (Vec::new(), from);
         self.table.ordered_by(0).find(Cell::of(from.position), |row| {
             if (number(&row, 0), number(&row, 1)) != (mark.position, mark.token) {
                 return Some(());
             }
-            steps.push(scratch.run(|| self.step(&row)));
+            steps.push(self.step(&row));
             mark = steps.last()?.leads_to;
             (mark.position - from.position >= bytes).then_some(())
         });

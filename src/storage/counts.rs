@@ -22,7 +22,7 @@ impl CountTable {
     }
 
     fn put(&self, old: Option<RowId>, last: u64, chunk: &CountChunk, scratch: &mut Scratch) {
-        scratch.run(|| self.0.put(old, &[Cell::of(last as i64), Cell::of(chunk.bytes.as_slice())]));
+        scratch.run(|memory| self.0.put(old, &[Cell::of(last as i64), memory.bytes(&chunk.bytes)]));
     }
 
     pub fn replace(&self, rows: &[Row], compute: &Compute) {
@@ -57,7 +57,7 @@ impl CountTable {
         while let Some(&(first, _)) = changes.first() {
             compute.step(16);
             let read = |row: crate::pg::Row| Some((row.id(), row.cell(0).get::<i64>()?, row.cell(1).bytes()?.to_vec()));
-            let old = scratch.run(|| cursor.find(Cell::of(pair_key(first) as i64), read));
+            let old = cursor.find(Cell::of(pair_key(first) as i64), read);
             let last = old.as_ref().map_or(i64::MAX, |old| old.1) as u64;
             let inside = changes.split_off(..changes.partition_point(|change| pair_key(change.0) <= last));
             let bytes = old.as_ref().map(|old| old.2.as_slice());
@@ -85,11 +85,11 @@ impl CountTable {
 
     /// Raises an error unless each pair is of known tags, and in the row where a search for it would look.
     pub fn check_order(&self, tag_ids: u32, compute: &Compute) {
-        let (mut entries, mut first, mut scratch) = (Vec::new(), 0, Scratch::new());
+        let (mut entries, mut first) = (Vec::new(), 0);
         self.0.ordered_by(0).find(Cell::of(i64::MIN), |row| {
             compute.step(16);
             entries.clear();
-            scratch.run(|| pack::decode_counts(row.cell(1).bytes().unwrap_or_default(), &mut entries).or_raise());
+            pack::decode_counts(row.cell(1).bytes().unwrap_or_default(), &mut entries).or_raise();
             let last = row.cell(0).get::<i64>().unwrap_or(-1);
             let is_placed = |&(key, _): &(u64, u32)| {
                 let (tag, other) = key_pair(key);

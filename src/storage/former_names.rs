@@ -1,7 +1,7 @@
 //! The table `tagsim.former_names`: what a source and its columns were called before a rename.
 
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Class, OrRaise, Relation, Row, RowId, Table, catalog, transaction, types};
+use crate::pg::{Cell, Class, OrRaise, Relation, Row, RowId, Scratch, Table, catalog, transaction, types};
 use crate::space::{Space, SpaceId, schema};
 
 #[derive(Clone, PartialEq)]
@@ -76,10 +76,11 @@ impl FormerName {
     /// To change or delete a stored name, hold its space's lock. A new one needs none.
     pub fn store(&self) {
         let Names { schema, relation, columns: [item, tag] } = &self.names;
-        let names = [&self.space.to_string(), schema, relation, item, tag].map(|text| Cell::text(text));
+        let memory = Scratch::new();
+        let names = [&self.space.to_string(), schema, relation, item, tag].map(|text| memory.text(text));
         let rest = [
             self.renamed_at.map_or(Cell::NULL, Cell::timestamp),
-            self.failure.as_deref().map_or(Cell::NULL, Cell::text),
+            self.failure.as_deref().map_or(Cell::NULL, |failure| memory.text(failure)),
         ];
         if let Some(table) = open(Mode::Write) {
             table.put(self.row, &[&names[..], &rest].concat());

@@ -10,7 +10,7 @@ use tagsim_core::{TagId, pack};
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Cursor, Key, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
+use crate::pg::{Cursor, Key, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
 use crate::source::{Item, ItemList, TagSet};
 use crate::space::{SpaceId, column_type};
 
@@ -58,9 +58,8 @@ impl ItemTable {
     }
 
     fn rows_in_order(&self, mut visit: impl FnMut(&Row)) {
-        let mut scratch = Scratch::new();
-        self.table.ordered_by(0).find(self.item_type.array([]), |row| {
-            scratch.run(|| visit(&row));
+        self.table.ordered_by(0).find(self.item_type.array(&Scratch::new(), []), |row| {
+            visit(&row);
             None::<()>
         });
     }
@@ -114,7 +113,8 @@ impl ItemTable {
 
     /// No tags for an item that is unknown or was skipped.
     pub fn tags_of(&self, key: &Value, tag_ids: usize) -> TagSet {
-        let from = self.item_type.array([Some(key)]);
+        let memory = Scratch::new();
+        let from = self.item_type.array(&memory, [Some(key)]);
         let items = self.table.ordered_by(0).find(from, |row| Some(self.decode(&row, tag_ids)));
         let item = items.into_iter().flatten().find(|item| self.item_type.compare(&item.key, key).is_eq());
         item.map(|item| item.tags).unwrap_or_default()
@@ -171,10 +171,10 @@ impl ItemWriter<'_> {
 
     fn write(&mut self, count: usize, old: Option<RowId>, up_to: Option<&Value>) {
         let (ItemTable { table, item_type }, items) = (self.table, &self.items);
-        self.scratch.run(|| {
+        self.scratch.run(|memory| {
             let tags = pack::encode_items((0..count).map(|index| items.tags(index)));
-            let keys = item_type.key_array((0..count).map(|index| items.key(index)));
-            table.put(old, &[item_type.array([up_to]), keys, Cell::of(tags.as_slice())]);
+            let keys = item_type.key_array(memory, (0..count).map(|index| items.key(index)));
+            table.put(old, &[item_type.array(memory, [up_to]), keys, memory.bytes(&tags)]);
         });
         self.items.remove_first(count);
     }
@@ -235,8 +235,11 @@ impl ItemEditor<'_> {
             let up_to = item_type.elements(row.cell(0)).next().map(|key| item_type.own(key));
             Some((Some(row.id()), up_to, table.decode(&row, self.tag_ids)))
         };
-        let (id, up_to, items) =
-            self.writer.scratch.run(|| self.cursor.find(item_type.array([Some(key)]), read)).unwrap_or_default();
+        let (id, up_to, items) = self
+            .writer
+            .scratch
+            .run(|memory| self.cursor.find(item_type.array(memory, [Some(key)]), read))
+            .unwrap_or_default();
         OpenRow { id, up_to, passed: Vec::new(), ahead: items.into_iter().peekable(), changed: false }
     }
 

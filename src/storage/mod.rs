@@ -30,7 +30,7 @@ use tagsim_core::TagId;
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Problem, Scratch, Table};
+use crate::pg::{Cell, Memory, Problem, Scratch, Table};
 use crate::space::Space;
 
 pub struct Storage {
@@ -76,7 +76,7 @@ fn put_chunks(
     table: &Table,
     tags: impl Iterator<Item = TagId>,
     compute: &Compute,
-    pack: impl Fn(Range<TagId>) -> Cell<'static>,
+    pack: impl Fn(&Memory, Range<TagId>) -> Cell<'_>,
 ) {
     let mut chunks: Vec<TagId> = tags.map(|tag| tag / CHUNK_TAGS).collect();
     chunks.sort_unstable();
@@ -84,8 +84,8 @@ fn put_chunks(
     let (mut cursor, mut scratch) = (table.keyed_by(0), Scratch::new());
     for chunk in chunks {
         compute.step(1);
-        scratch.run(|| {
-            let (key, packed) = (Cell::of(chunk as i32), pack(chunk * CHUNK_TAGS..(chunk + 1) * CHUNK_TAGS));
+        scratch.run(|memory| {
+            let (key, packed) = (Cell::of(chunk as i32), pack(memory, chunk * CHUNK_TAGS..(chunk + 1) * CHUNK_TAGS));
             table.put(cursor.find(key, |row| Some(row.id())), &[key, packed]);
         });
     }

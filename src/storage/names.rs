@@ -32,7 +32,9 @@ impl NameTable {
 
     /// Stores what the dictionary has for these ids.
     pub fn write(&self, dictionary: &Dictionary, tags: impl Iterator<Item = TagId>, compute: &Compute) {
-        put_chunks(&self.table, tags, compute, |ids| self.stored_type.array(ids.map(|id| dictionary.get(id))));
+        put_chunks(&self.table, tags, compute, |memory, ids| {
+            self.stored_type.array(memory, ids.map(|id| dictionary.get(id)))
+        });
     }
 
     pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {

@@ -5,7 +5,7 @@ use tagsim_core::{Error, pack};
 
 use super::{Mark, Standing};
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Table, transaction, types};
+use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Scratch, Table, transaction, types};
 use crate::space::{Options, SpaceId};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -128,6 +128,6 @@ impl StateTable {
         let json = serde_json::to_string(state).expect("a state is plain data");
         let replaced = versions.pop();
         versions.into_iter().for_each(|extra| self.0.delete(extra));
-        self.0.put(replaced, &[Cell::of(i32::from(pack::FORMAT)), Cell::text(&json)]);
+        self.0.put(replaced, &[Cell::of(i32::from(pack::FORMAT)), Scratch::new().text(&json)]);
     }
 }

@@ -22,7 +22,7 @@ impl StatsTable {
 
     /// Stores the model's stats for these tags.
     pub fn write(&self, model: &Model, tags: impl Iterator<Item = TagId>, compute: &Compute) {
-        put_chunks(&self.0, tags, compute, |ids| Cell::of(encode_stats(ids.map(|id| model.stats(id))).as_slice()));
+        put_chunks(&self.0, tags, compute, |memory, ids| memory.bytes(&encode_stats(ids.map(|id| model.stats(id)))));
     }
 
     pub fn reader(&self) -> StatsReader<'_> {

@@ -155,13 +155,13 @@ impl TagWriter<'_> {
     fn put(&mut self, old: Option<RowId>, id: TagId, List { mut entries, bound }: List) {
         let tag_type = self.dictionary.tag_type;
         let spare = List { entries: entries.split_off(self.rules.shown().min(entries.len())), bound };
-        self.scratch.run(|| {
+        self.scratch.run(|memory| {
             let mut cells =
                 [Cell::of(id as i32), tag_type.cell(self.dictionary.value(id)), Cell::NULL, Cell::NULL, Cell::NULL];
             if !entries.is_empty() {
-                cells[2] = tag_type.array(entries.iter().map(|entry| Some(self.dictionary.value(entry.tag))));
-                cells[3] = Cell::reals(entries.iter().map(|entry| entry.score));
-                cells[4] = Cell::of(pack::encode_list(&spare).as_slice());
+                cells[2] = tag_type.array(memory, entries.iter().map(|entry| Some(self.dictionary.value(entry.tag))));
+                cells[3] = memory.reals(entries.iter().map(|entry| entry.score));
+                cells[4] = memory.bytes(&pack::encode_list(&spare));
             }
             self.table.put(old, &cells);
         });

@@ -167,7 +167,7 @@ impl Class {
         // SAFETY: the function takes an object id, and returns a text or null.
         let path = unsafe {
             let path = pgrx::direct_function_call_as_datum(pg_sys::pg_relation_filepath, &[Some(self.oid().into())]);
-            path.and_then(|path| Cell::new(pg_sys::TEXTOID, path, false).string())
+            path.and_then(|path| Cell::new(pg_sys::TEXTOID, path, false, None).string())
         };
         let Some(path) = path else { return 0 };
         let mut bytes = 0;

@@ -105,7 +105,7 @@ impl Object {
             let column = |number: u32, type_oid| {
                 let mut is_null = false;
                 let datum = pg_sys::SysCacheGetAttr(cache as _, row, number as i16, &mut is_null);
-                Cell::new(type_oid, datum, is_null).string().unwrap_or_default()
+                Cell::new(type_oid, datum, is_null, None).string().unwrap_or_default()
             };
             let body = column(pg_sys::Anum_pg_proc_prosrc, pg_sys::TEXTOID);
             let has_body = !(body.is_empty() || language == "c" || language == "internal");

@@ -30,7 +30,7 @@ impl TriggerInfo {
             let trigger = pg_sys::heap_tuple_get_struct::<pg_sys::FormData_pg_trigger>(row);
             let mut is_null = false;
             let arguments = pg_sys::heap_getattr(row, pg_sys::Anum_pg_trigger_tgargs as i32, columns, &mut is_null);
-            let arguments = Cell::new(pg_sys::BYTEAOID, arguments, is_null).bytes().unwrap_or_default();
+            let arguments = Cell::new(pg_sys::BYTEAOID, arguments, is_null, None).bytes().unwrap_or_default();
             Self {
                 table: (*trigger).tgrelid,
                 name: text::from_server((*trigger).tgname.data.as_ptr()),

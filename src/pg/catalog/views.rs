@@ -37,7 +37,8 @@ pub fn view_query<'a>(view: Oid) -> Option<(Oid, &'a mut Query)> {
 unsafe fn parse(row: pg_sys::HeapTuple, version: Version) -> *mut Query {
     // SAFETY: the column holds a list of one query, as text. The copy goes into a context that only this file resets.
     unsafe {
-        let action = contents(pg_sys::SysCacheGetAttr(SysCacheIdentifier::RULERELNAME as _, row, ACTION, &mut false));
+        let action =
+            contents(pg_sys::SysCacheGetAttr(SysCacheIdentifier::RULERELNAME as _, row, ACTION, &mut false), None);
         let actions = pg_sys::stringToNode(pg_sys::pnstrdup(action.as_ptr().cast(), action.len()));
         let query: *mut Query = list_items(actions.cast()).next().expect("a view has a query");
         PARSED.with(|(context, parsed)| {

@@ -18,28 +18,37 @@ use super::catalog::view_query;
 use super::{Cell, Class, list_items, text};
 
 /// One column of a view.
-pub enum Output<'a> {
-    Constant(Cell<'a>),
+pub enum Output {
+    /// A `regclass` constant.
+    Relation(Oid),
+    /// A text constant, in the server's encoding.
+    Text(Vec<u8>),
     /// A column of a relation in the view's own FROM list, by number.
     Column(i16),
     Computed,
 }
 
 /// A view as it is written, without a look into the relations that it names.
-pub struct Outline<'a> {
+pub struct Outline {
     /// The relations in its FROM list, each with whether its descendants are read too.
     pub sources: Vec<(Oid, bool)>,
-    pub outputs: Vec<(String, Output<'a>)>,
+    pub outputs: Vec<(String, Output)>,
 }
 
-pub fn outline<'a>(view: Oid) -> Option<Outline<'a>> {
+pub fn outline(view: Oid) -> Option<Outline> {
     let (_, query) = view_query(view)?;
     // SAFETY: each list holds the nodes that its field is declared with, and each node is read as what its tag says.
     unsafe {
         let output = |target: &mut pg_sys::TargetEntry| match (*target.expr).type_ {
             NodeTag::T_Const => {
                 let constant = &*target.expr.cast::<pg_sys::Const>();
-                Output::Constant(Cell::new(constant.consttype, constant.constvalue, constant.constisnull))
+                let cell = Cell::new(constant.consttype, constant.constvalue, constant.constisnull, None);
+                let known = match constant.consttype {
+                    pg_sys::REGCLASSOID => cell.get().map(Output::Relation),
+                    pg_sys::TEXTOID => cell.bytes().map(|text| Output::Text(text.to_vec())),
+                    _ => None,
+                };
+                known.unwrap_or(Output::Computed)
             }
             NodeTag::T_Var => Output::Column((*target.expr.cast::<pg_sys::Var>()).varattno),
             _ => Output::Computed,

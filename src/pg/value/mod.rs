@@ -6,7 +6,7 @@ mod order;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::cell::{contents, print};
-use super::{Cell, Column, text};
+use super::{Cell, Column, Memory, text};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -193,9 +193,9 @@ impl Type {
     }
 
     /// # Safety
-    /// The datum must be a value of this type.
+    /// The datum must be a value of this type, and both arguments as `Cell::new` asks.
     #[inline(always)]
-    unsafe fn datum_key<'a>(&self, datum: Datum) -> Key<'a> {
+    unsafe fn datum_key<'a>(&self, datum: Datum, memory: Option<&'a Memory>) -> Key<'a> {
         if self.by_value {
             let unused = 64 - 8 * self.length as u32;
             return Key { word: (datum.value() as i64) << unused >> unused, bytes: &[] };
@@ -203,7 +203,7 @@ impl Type {
         // SAFETY: a datum of fixed length points to that many bytes.
         let bytes = unsafe {
             if self.length < 0 {
-                contents(datum)
+                contents(datum, memory)
             } else {
                 std::slice::from_raw_parts(datum.cast_mut_ptr(), self.length as usize)
             }
@@ -225,7 +225,7 @@ impl Type {
     pub fn key<'a>(&self, cell: Cell<'a>) -> Option<Key<'a>> {
         let (datum, is_null) = cell.datum_for(self.oid);
         // SAFETY: `datum_for` checked the type.
-        (!is_null).then(|| unsafe { self.datum_key(datum) })
+        (!is_null).then(|| unsafe { self.datum_key(datum, cell.memory()) })
     }
 
     /// Whether a key of a type that `shares_keys_with` this one is in this one's range.
@@ -268,8 +268,8 @@ impl Type {
     }
 
     pub fn cell<'a>(&self, value: &'a Value) -> Cell<'a> {
-        // SAFETY: the value is of this type.
-        unsafe { Cell::new(self.oid, self.datum(value), false) }
+        // SAFETY: the value is of this type, and is never toasted.
+        unsafe { Cell::new(self.oid, self.datum(value), false, None) }
     }
 
     pub fn show(&self, value: &Value) -> String {
@@ -291,7 +291,7 @@ impl Type {
             if pg_sys::type_is_enum(self.base) && !is_label() {
                 return None;
             }
-            Some(self.own(self.datum_key(parse(self.base, -1, printed))))
+            Some(self.own(self.datum_key(parse(self.base, -1, printed), None)))
         }
     }
 

@@ -5,7 +5,7 @@
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::text::quote_name;
-use crate::pg::{Cell, Problem, Relation, Type, Value, plan, role, sql};
+use crate::pg::{Cell, Memory, Problem, Relation, Scratch, Type, Value, plan, role, sql};
 use crate::readers::Reader;
 use crate::source::{Dictionary, Item, Source, TagSet};
 use crate::space::column;
@@ -62,7 +62,7 @@ impl<'a> VisibleSource<'a> {
         self.select(&format!("{} {} ANY ({keys})", self.key(), self.item_type.equals_operator()))
     }
 
-    fn select_by_tags(&self, tags: &[Value]) -> (String, Cell<'static>) {
+    fn select_by_tags<'m>(&self, memory: &'m Memory, tags: &[Value]) -> (String, Cell<'m>) {
         let (tag_type, column) = (self.reader.tags.tag_type, &self.tags);
         let (tag_type, has_any) = if self.tags_type.element().is_some() {
             (tag_type, format!("{column} OPERATOR(pg_catalog.&&) $1"))
@@ -71,29 +71,31 @@ impl<'a> VisibleSource<'a> {
             (base, format!("{column}::{} {} ANY ($1)", base.name(), base.equals_operator()))
         };
         let keys = format!("SELECT {} FROM {} WHERE {has_any}", self.key(), self.table);
-        (self.select_keys(&keys), tag_type.array(tags.iter().map(Some)))
+        (self.select_keys(&keys), tag_type.array(memory, tags.iter().map(Some)))
     }
 
     /// What PostgreSQL's planner expects `with_tags` to cost.
     pub fn cost_with_tags(&self, tags: &[Value]) -> f64 {
-        let (select, tags) = self.select_by_tags(tags);
+        let memory = Scratch::new();
+        let (select, tags) = self.select_by_tags(&memory, tags);
         plan::cost(&select, &[tags])
     }
 
     /// The items that carry any of these tags.
     pub fn with_tags(&self, tags: &[Value], compute: &Compute) -> impl Iterator<Item = Item> {
-        self.read(|| self.select_by_tags(tags), compute)
+        self.read(|memory| self.select_by_tags(memory, tags), compute)
     }
 
     pub fn with_keys(&self, keys: &[Value], compute: &Compute) -> impl Iterator<Item = Item> {
-        self.read(|| (self.select_keys("$1"), self.item_type.array(keys.iter().map(Some))), compute)
+        self.read(|memory| (self.select_keys("$1"), self.item_type.array(memory, keys.iter().map(Some))), compute)
     }
 
     /// Each item comes with the ids of those of its tags that the space knows, and with none if it has too many.
-    fn read(&self, query: impl FnOnce() -> (String, Cell<'static>), compute: &Compute) -> impl Iterator<Item = Item> {
+    fn read(&self, query: impl FnOnce(&Memory) -> (String, Cell<'_>), compute: &Compute) -> impl Iterator<Item = Item> {
         let mut met = Dictionary::new(self.reader.tags.tag_type);
         let source = self.with_settings(|| {
-            let (select, parameter) = query();
+            let memory = Scratch::new();
+            let (select, parameter) = query(&memory);
             let types = (self.item_type, self.tags_type);
             Source::query(&self.reader.space, &select, &[parameter], types, &mut met, compute)
         });
