@@ -14,6 +14,10 @@ use crate::pg::{Code, OrRaise, Problem, allocator, process, threads};
 use crate::progress::{Phase, Progress};
 use crate::settings;
 
+/// Reading or writing one packed row of a table counts as this many steps of a plain loop.
+pub const STEPS_IN_A_ROW: u32 = 16;
+const STEPS_BETWEEN_POLLS: u64 = 1024;
+
 const POLL: Duration = Duration::from_millis(20);
 
 /// What the threads share with the backend.
@@ -113,7 +117,7 @@ impl Compute {
     #[inline]
     pub fn step(&self, steps: u32) {
         self.steps.update(|done| done + u64::from(steps));
-        if self.steps.get() >= 1024 {
+        if self.steps.get() >= STEPS_BETWEEN_POLLS {
             self.poll();
         }
     }

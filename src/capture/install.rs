@@ -7,7 +7,7 @@ use super::Inspection;
 use super::inspection::{FaultyTrigger, TRIGGERS, trigger_name};
 use crate::pg::lock::{self, Mode};
 use crate::pg::text::quote_name;
-use crate::pg::{Cell, Class, Oid, Relation, Row, Scratch, role, sql};
+use crate::pg::{Cell, Class, Oid, Relation, Scratch, Tuple, role, sql};
 use crate::space::{Space, SpaceId, ddl};
 use crate::storage::{access, layout};
 
@@ -83,7 +83,7 @@ impl Inspection {
 }
 
 pub fn triggers_of(id: SpaceId) -> Vec<Trigger> {
-    let read = |row: Row| Some((row.cell(0).get::<Oid>()?, row.cell(1).string()?));
+    let read = |row: Tuple| Some((row.cell(0).get::<Oid>()?, row.cell(1).string()?));
     let query = include_str!("../../sql/queries/triggers.sql");
     let memory = Scratch::new();
     let parameters = [memory.text(&id.to_string()), Cell::of(super::trigger_function())];

@@ -5,6 +5,7 @@ use tagsim_core::TagId;
 use super::Applier;
 use super::cache::{self, Loaded};
 use super::upstream::Recount;
+use crate::compute::STEPS_IN_A_ROW;
 use crate::compute::{Compute, megabytes};
 use crate::pg::lock::Mode;
 use crate::pg::{Problem, process, transaction};
@@ -41,10 +42,10 @@ impl Applier {
 
         compute.enter(Phase::Scoring, 0);
         let entries = counts.entries();
-        let mut model = cache::new_model(counts, &dictionary, options, None, compute);
+        let mut model = cache::new_model(&self.space, counts, &dictionary, options, None, compute);
         compute.run(|monitor| model.score(monitor));
 
-        compute.enter(Phase::Writing, 16 * model.vocabulary().len() as u64);
+        compute.enter(Phase::Writing, u64::from(STEPS_IN_A_ROW) * model.vocabulary().len() as u64);
         let (used, unused): (Vec<TagId>, Vec<TagId>) = (0..tag_ids).partition(|&tag| model.items(tag) > 0);
         unused.into_iter().for_each(|tag| dictionary.remove(tag));
         storage.tags.clear(|| compute.step(1));
@@ -54,7 +55,7 @@ impl Applier {
         transaction::see_own_writes();
         let mut writer = storage.tags.writer(&dictionary, options.lists());
         for tag in used.iter().copied().filter(|&tag| model.holds(tag)) {
-            compute.step(16);
+            compute.step(STEPS_IN_A_ROW);
             writer.insert(tag, model.list(tag));
         }
         drop(writer);

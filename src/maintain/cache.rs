@@ -16,6 +16,12 @@ use crate::storage::{State, Storage};
 /// Dot products may take four times the memory of the matrix. Further rows would rarely be read again.
 const DOT_BYTES_PER_ENTRY: usize = 32;
 const LEAST_FOR_DOTS: usize = 128 << 20;
+/// Dot products may take one part in this many of the free memory.
+const DOTS_MEMORY_DIVISOR: usize = 4;
+/// Other spaces' models are dropped before a load once they take one part in this many of the memory limit.
+const CROWDED_DIVISOR: usize = 4;
+/// They are dropped before any batch once they take this part.
+const FULL_DIVISOR: usize = 2;
 
 pub struct Loaded {
     pub dictionary: Dictionary,
@@ -30,22 +36,23 @@ backend_local! {
 
 /// The model of this state, from the cache or from storage. It leaves the cache until `keep` puts it back, so that a
 /// batch which fails halfway cannot leave a half-changed model there.
-pub fn take(id: SpaceId, state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
+pub fn take(space: &Space, state: &State, storage: &Storage, compute: &Compute) -> Loaded {
     let fits = |(token, loaded): &(u64, Loaded)| {
         *token == state.token && loaded.dictionary.tag_type.is_same(&storage.tags.tag_type)
     };
-    let cached = CACHE.with(|cache| cache.remove(&id)).filter(fits);
-    if cached.is_none() || memory_in_use() > compute.memory_limit() / 2 {
+    let cached = CACHE.with(|cache| cache.remove(&space.id)).filter(fits);
+    if cached.is_none() || memory_in_use() > compute.memory_limit() / FULL_DIVISOR {
         make_room(compute);
     }
-    let mut loaded = cached.map_or_else(|| load(state, options, storage, compute), |(_, loaded)| loaded);
+    let mut loaded = cached.map_or_else(|| load(space, state, &space.options, storage, compute), |(_, loaded)| loaded);
     let (model, limit) = (&mut loaded.model, compute.memory_limit());
     if model.settings.dots_budget == 0 {
-        model.settings.dots_budget =
-            (DOT_BYTES_PER_ENTRY * model.entries()).max(LEAST_FOR_DOTS).min(limit.saturating_sub(memory_in_use()) / 4);
+        model.settings.dots_budget = (DOT_BYTES_PER_ENTRY * model.entries())
+            .max(LEAST_FOR_DOTS)
+            .min(limit.saturating_sub(memory_in_use()) / DOTS_MEMORY_DIVISOR);
     }
     // The limit may have been lowered since.
-    model.settings.dots_budget = model.settings.dots_budget.min(limit / 4);
+    model.settings.dots_budget = model.settings.dots_budget.min(limit / DOTS_MEMORY_DIVISOR);
     loaded
 }
 
@@ -55,7 +62,7 @@ pub fn keep(id: SpaceId, state: &State, loaded: Loaded) {
 
 /// Drops other spaces' models if they crowd the memory.
 pub fn make_room(compute: &Compute) {
-    if memory_in_use() > compute.memory_limit() / 4 {
+    if memory_in_use() > compute.memory_limit() / CROWDED_DIVISOR {
         drop(CACHE.take());
     }
 }
@@ -81,30 +88,31 @@ pub fn reload_time() -> Duration {
 pub fn read_model(space: &Space, compute: &Compute) -> Loaded {
     let storage = Storage::open(space, Mode::Read);
     let state = storage.state.read().or_raise();
-    load(&state, state.built_with.as_ref().unwrap_or(&space.options), &storage, compute)
+    load(space, &state, state.built_with.as_ref().unwrap_or(&space.options), &storage, compute)
 }
 
-fn load(state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
+fn load(space: &Space, state: &State, options: &Options, storage: &Storage, compute: &Compute) -> Loaded {
     let (started, tag_ids) = (Instant::now(), state.tag_ids as usize);
     let dictionary = storage.names.dictionary(tag_ids, compute);
     let mut stats = storage.stats.reader();
     let items: Vec<u32> = (0..state.tag_ids).map(|tag| stats.get(tag).items).collect();
-    let min_count = options.settings().min_count;
+    let min_count = space.settings(options).min_count;
     let rows = storage.counts.reader().rows(tag_ids, |tag| items[tag as usize] >= min_count, compute);
-    let mut model = new_model(Counts { items, rows }, &dictionary, options, Some(storage), compute);
+    let mut model = new_model(space, Counts { items, rows }, &dictionary, options, Some(storage), compute);
     storage.tags.lists(&dictionary, compute, |tag, list| model.restore_list(tag, list).or_raise());
     Loaded { dictionary, model, cost: started.elapsed() }
 }
 
 /// A model without lists. A hash filter takes the order of dimensions in `stored`, or else a new one.
 pub fn new_model(
+    space: &Space,
     counts: Counts,
     dictionary: &Dictionary,
     options: &Options,
     stored: Option<&Storage>,
     compute: &Compute,
 ) -> Model {
-    let settings = options.settings();
+    let settings = space.settings(options);
     let counted = (0..).zip(&counts.items);
     let mut vocabulary: Vec<TagId> =
         counted.filter(|(_, items)| **items >= settings.min_count).map(|(tag, _)| tag).collect();

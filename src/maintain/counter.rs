@@ -13,26 +13,34 @@ const LEAST_ITEMS: usize = 1 << 15;
 /// Each batch rewrites the rows that it touches, so it brings this many pairs for each entry that they may hold.
 const PAIRS_PER_ENTRY: usize = 3;
 const MOST_TAGS: usize = 32 << 20;
+/// A batch holds at most one tag for this many bytes of the memory limit.
+const MEMORY_PER_TAG: usize = 256;
+/// Real counts fill at most about one cell in this many of the square of all tags.
+const SPARSENESS: usize = 16;
 
 /// Counts the items that `produce` passes on, while it goes on to the next.
 pub fn count_items(tag_ids: usize, compute: &Compute, produce: impl FnOnce(&mut dyn FnMut(&[TagId]))) -> Counted {
     compute.reserve(tag_ids * size_of::<Row>());
     let (mut counts, mut items, mut skipped_items) = (CachePadded::new(Counts::new(tag_ids)), 0, 0);
-    let (most_tags, entries) = (MOST_TAGS.min(compute.memory_limit() / 256), AtomicUsize::new(0));
+    let (most_tags, entries) = (MOST_TAGS.min(compute.memory_limit() / MEMORY_PER_TAG), AtomicUsize::new(0));
     compute.pipeline(
         |batch: Incidence, monitor| counts.add(&batch, monitor).map(|()| entries.store(counts.entries(), Relaxed)),
         |hand_over| {
             let (mut batch, mut pairs, mut last_pairs) = (Incidence::default(), 0, 0);
             produce(&mut |tags| {
                 compute.step(1);
-                *(if tags.is_empty() { &mut skipped_items } else { &mut items }) += 1;
+                if tags.is_empty() {
+                    skipped_items += 1;
+                } else {
+                    items += 1;
+                }
                 batch.push(tags);
                 pairs += tags.len().pow(2);
                 let pays = || pairs >= last_pairs.max(PAIRS_PER_ENTRY * entries.load(Relaxed));
                 if (batch.items() >= LEAST_ITEMS && pays()) || batch.tags().len() >= most_tags {
                     hand_over(std::mem::take(&mut batch));
                     // The last batch may not be counted yet, and can add that many entries.
-                    last_pairs = (PAIRS_PER_ENTRY * std::mem::take(&mut pairs)).min(tag_ids.pow(2) / 16);
+                    last_pairs = (PAIRS_PER_ENTRY * std::mem::take(&mut pairs)).min(tag_ids.pow(2) / SPARSENESS);
                 }
             });
             hand_over(batch);

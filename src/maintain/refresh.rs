@@ -10,7 +10,7 @@ use super::cache;
 use super::update::Update;
 use super::upstream::{Rebuilds, Recount};
 use super::{Applier, Pending};
-use crate::compute::Compute;
+use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::lock::Mode;
 use crate::pg::{Scratch, transaction};
 use crate::progress::Phase;
@@ -107,7 +107,7 @@ fn round(update: &mut Update) -> u64 {
     let (mut current, mut editor) = (source.items().peekable(), storage.items.editor(update.loaded.dictionary.ids()));
     let mut batch = Batch::default();
     for key in keys {
-        compute.step(16);
+        compute.step(STEPS_IN_A_ROW);
         let new = current.next_if(|item| item_type.compare(&item.key, &key).is_eq()).map(|item| item.tags);
         let old = editor.replace(key, new.as_ref());
         if old != new {

@@ -6,7 +6,7 @@ use tagsim_core::{Change, Strategy, TagId};
 
 use super::Refreshed;
 use super::cache::{self, Loaded};
-use crate::compute::Compute;
+use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::allocator::memory_in_use;
 use crate::pg::{OrRaise, process, transaction};
 use crate::progress::Phase;
@@ -36,7 +36,7 @@ impl<'a> Update<'a> {
         report: &'a mut Refreshed,
         compute: &'a Compute,
     ) -> Self {
-        let loaded = cache::take(space.id, &state, &space.options, storage, compute);
+        let loaded = cache::take(space, &state, storage, compute);
         Self { space, storage, compute, loaded, state, strategy, report }
     }
 
@@ -66,18 +66,20 @@ impl<'a> Update<'a> {
         let was_stored: Vec<bool> = change.items.iter().map(|&(tag, _)| model.holds(tag)).collect();
         let applied = compute.run(|monitor| model.apply(change, &entering, *strategy, monitor));
 
-        // Each tag whose row changes, and whether it has one now.
+        // Each tag whose row changes, and whether that row exists already.
         let mut rows: BTreeMap<TagId, bool> = applied.relisted.iter().map(|&tag| (tag, true)).collect();
         let changed = change.items.iter().map(|&(tag, _)| tag);
         rows.extend(changed.clone().zip(was_stored).filter(|&(tag, stored)| stored != model.holds(tag)));
-        compute.enter(Phase::Writing, 16 * rows.len() as u64);
+        compute.enter(Phase::Writing, u64::from(STEPS_IN_A_ROW) * rows.len() as u64);
         let mut writer = storage.tags.writer(dictionary, model.settings.lists);
         for (tag, stored) in rows {
-            compute.step(16);
-            match (stored, model.holds(tag)) {
-                (false, _) => writer.insert(tag, model.list(tag)),
-                (true, true) => writer.update(tag, model.list(tag)),
-                (true, false) => writer.delete(tag),
+            compute.step(STEPS_IN_A_ROW);
+            if !stored {
+                writer.insert(tag, model.list(tag));
+            } else if model.holds(tag) {
+                writer.update(tag, model.list(tag));
+            } else {
+                writer.delete(tag);
             }
         }
         storage.stats.write(model, changed.chain(applied.dirty.iter().copied()), compute);

@@ -111,7 +111,7 @@ impl Check<'_> {
         self.compute.enter(Phase::Scoring, 0);
         // One entry more than is stored shows whether a full list's bound holds.
         let options = &Options { top_k: options.top_k.map(|k| k.saturating_add(1)), ..options.clone() };
-        let mut model = cache::new_model(counts, dictionary, options, Some(&self.storage), &self.compute);
+        let mut model = cache::new_model(self.space, counts, dictionary, options, Some(&self.storage), &self.compute);
         self.compute.run(|monitor| model.score(monitor));
         model
     }

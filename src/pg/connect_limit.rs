@@ -37,12 +37,12 @@ pub fn within_limit<T>(connect: impl FnOnce() -> T) -> T {
     if was_late {
         process::forget_cancel();
     }
-    result.unwrap_or_else(|problem| match was_late && problem.code == Code::ERRCODE_QUERY_CANCELED {
-        true => {
+    result.unwrap_or_else(|problem| {
+        if was_late && problem.code == Code::ERRCODE_QUERY_CANCELED {
             Problem::new(Code::ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION, "could not establish connection")
                 .detail("timeout expired")
                 .raise()
         }
-        false => problem.raise(),
+        problem.raise()
     })
 }

@@ -3,7 +3,7 @@
 use pgrx::pg_sys::{self, Node, NodeTag, ObjectType, Oid};
 
 use super::trigger::misused;
-use super::{Call, Object, Row, list_cells, list_items, sql, text};
+use super::{Call, Object, Tuple, list_cells, list_items, sql, text};
 
 pub enum DdlEvent {
     Start(Option<Intent>),
@@ -99,7 +99,7 @@ unsafe fn intent(statement: *mut Node) -> Option<Intent> {
     }
 }
 
-fn object(row: &Row) -> Object {
+fn object(row: &Tuple) -> Object {
     let [catalog, oid] = [0, 1].map(|column| row.cell(column).get().unwrap_or(Oid::INVALID));
     Object { catalog, oid }
 }
@@ -109,7 +109,7 @@ pub fn commands() -> Vec<Command> {
     let query = "SELECT classid, objid, objsubid, command FROM pg_event_trigger_ddl_commands()
                  WHERE schema_name IS DISTINCT FROM 'pg_temp'";
     // SAFETY: the last column is a pointer to PostgreSQL's record of the command, which lasts as long as the event.
-    let read = |row: Row| unsafe {
+    let read = |row: Tuple| unsafe {
         let record = &*row.cell(3).datum_for(pg_sys::PG_DDL_COMMANDOID).0.cast_mut_ptr::<pg_sys::CollectedCommand>();
         if record.type_ == pg_sys::CollectedCommandType::SCT_Grant {
             return granted(&*record.d.grant.istmt);

@@ -48,7 +48,7 @@ pub use pgrx::pg_sys::Oid;
 pub use relation::Relation;
 pub use shared::attach_shared;
 pub use spill::Spill;
-pub use table::{Cursor, Row, RowId, Table};
+pub use table::{Cursor, Table, Tuple, TupleId};
 pub use trigger::{Event, TriggerCall};
 pub use value::{Key, Type, Value};
 

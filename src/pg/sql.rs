@@ -5,11 +5,11 @@ use std::ffi::c_int;
 use pgrx::pg_sys::{self, Oid};
 
 use super::call::column_types;
-use super::{Cell, Row, Scratch, boundary, text};
+use super::{Cell, Scratch, Tuple, boundary, text};
 
 /// Runs commands, each under a new snapshot.
 pub fn run(commands: &str) {
-    execute(commands, &[], false, &mut |_| true);
+    execute(commands, &[], Snapshot::NewForEach, &mut |_| true);
 }
 
 /// Runs GRANT and REVOKE commands without firing event triggers, so that another tool's cannot fail them.
@@ -25,11 +25,11 @@ pub fn change_grants(commands: &str) {
 }
 
 /// Visits a query's rows under the active snapshot, until `visit` returns false. What it allocates is freed after each.
-pub fn query_while(query: &str, parameters: &[Cell], mut visit: impl FnMut(Row) -> bool) {
-    execute(query, parameters, true, &mut visit);
+pub fn query_while(query: &str, parameters: &[Cell], mut visit: impl FnMut(Tuple) -> bool) {
+    execute(query, parameters, Snapshot::Active, &mut visit);
 }
 
-pub fn query(query: &str, parameters: &[Cell], mut visit: impl FnMut(Row)) {
+pub fn query(query: &str, parameters: &[Cell], mut visit: impl FnMut(Tuple)) {
     query_while(query, parameters, |row| {
         visit(row);
         true
@@ -37,10 +37,18 @@ pub fn query(query: &str, parameters: &[Cell], mut visit: impl FnMut(Row)) {
 }
 
 /// The rows of a query on the catalogs, as they are now, whatever the transaction's snapshot.
-pub fn catalog<T>(select: &str, parameters: &[Cell], mut read: impl FnMut(Row) -> T) -> Vec<T> {
+pub fn catalog<T>(select: &str, parameters: &[Cell], mut read: impl FnMut(Tuple) -> T) -> Vec<T> {
     let mut rows = Vec::new();
     super::transaction::with_latest_snapshot(|| query(select, parameters, |row| rows.push(read(row))));
     rows
+}
+
+#[derive(PartialEq)]
+enum Snapshot {
+    /// The commands may write, and each one sees those before it.
+    NewForEach,
+    /// The query only reads.
+    Active,
 }
 
 #[repr(C)]
@@ -48,7 +56,7 @@ struct Receiver<'a> {
     methods: pg_sys::DestReceiver,
     types: Vec<Oid>,
     scratch: Scratch,
-    visit: &'a mut dyn FnMut(Row) -> bool,
+    visit: &'a mut dyn FnMut(Tuple) -> bool,
 }
 
 pub(super) fn parameter_list(parameters: &[Cell]) -> pg_sys::ParamListInfo {
@@ -72,7 +80,7 @@ pub(super) fn parameter_list(parameters: &[Cell]) -> pg_sys::ParamListInfo {
     }
 }
 
-fn execute(sql: &str, parameters: &[Cell], read_only: bool, visit: &mut dyn FnMut(Row) -> bool) {
+fn execute(sql: &str, parameters: &[Cell], snapshot: Snapshot, visit: &mut dyn FnMut(Tuple) -> bool) {
     let methods = pg_sys::DestReceiver {
         receiveSlot: Some(receive),
         rStartup: Some(start),
@@ -87,7 +95,7 @@ fn execute(sql: &str, parameters: &[Cell], read_only: bool, visit: &mut dyn FnMu
         pg_sys::SPI_connect();
         let options = pg_sys::SPIExecuteOptions {
             params: parameter_list(parameters),
-            read_only,
+            read_only: snapshot == Snapshot::Active,
             dest: (&raw mut receiver).cast(),
             ..Default::default()
         };
@@ -106,7 +114,7 @@ unsafe extern "C-unwind" fn receive(slot: *mut pg_sys::TupleTableSlot, receiver:
     // SAFETY: as in `start`, which recorded the types of this slot.
     unsafe {
         let Receiver { types, scratch, visit, .. } = &mut *receiver.cast::<Receiver>();
-        boundary(|| scratch.run(|memory| visit(Row::new(slot, types, memory))))
+        boundary(|| scratch.run(|memory| visit(Tuple::new(slot, types, memory))))
     }
 }
 

@@ -19,23 +19,23 @@ pub struct Table {
 }
 
 #[derive(Clone, Copy)]
-pub struct RowId(pg_sys::ItemPointerData);
+pub struct TupleId(pg_sys::ItemPointerData);
 
 /// The row that a scan or a query stands on.
-pub struct Row<'a> {
+pub struct Tuple<'a> {
     slot: &'a pg_sys::TupleTableSlot,
     types: &'a [Oid],
     /// Keeps detoasted values until the next row.
     memory: &'a Memory,
 }
 
-impl PartialEq for RowId {
+impl PartialEq for TupleId {
     fn eq(&self, other: &Self) -> bool {
         pgrx::itemptr::item_pointer_get_both(self.0) == pgrx::itemptr::item_pointer_get_both(other.0)
     }
 }
 
-impl<'a> Row<'a> {
+impl<'a> Tuple<'a> {
     /// # Safety
     /// The slot must hold a row with these types, and stay as it is for `'a`.
     #[inline]
@@ -58,8 +58,8 @@ impl<'a> Row<'a> {
         }
     }
 
-    pub fn id(&self) -> RowId {
-        RowId(self.slot.tts_tid)
+    pub fn id(&self) -> TupleId {
+        TupleId(self.slot.tts_tid)
     }
 }
 
@@ -90,7 +90,7 @@ impl Table {
     }
 
     /// Visits rows in physical order for as long as `visit` returns true. What it allocates is freed after each.
-    pub fn scan_while(&self, mut visit: impl FnMut(Row) -> bool) {
+    pub fn scan_while(&self, mut visit: impl FnMut(Tuple) -> bool) {
         let mut scratch = Scratch::new();
         // SAFETY: the slot and the scan are for this open heap, and both end here.
         unsafe {
@@ -98,7 +98,7 @@ impl Table {
             let scan = pg_sys::table_beginscan_strat(self.relation.raw, active_snapshot(), 0, null_mut(), true, false);
             while pg_sys::heap_getnextslot(scan, ForwardScanDirection, slot) {
                 pgrx::check_for_interrupts!();
-                if !scratch.run(|memory| visit(Row::new(slot, &self.types, memory))) {
+                if !scratch.run(|memory| visit(Tuple::new(slot, &self.types, memory))) {
                     break;
                 }
             }
@@ -107,7 +107,7 @@ impl Table {
         }
     }
 
-    pub fn scan(&self, mut visit: impl FnMut(Row)) {
+    pub fn scan(&self, mut visit: impl FnMut(Tuple)) {
         self.scan_while(|row| {
             visit(row);
             true
@@ -164,7 +164,7 @@ impl Table {
     }
 
     /// Replaces a row, or adds one.
-    pub fn put(&self, old: Option<RowId>, cells: &[Cell]) {
+    pub fn put(&self, old: Option<TupleId>, cells: &[Cell]) {
         let &(indexes, _) = self.writing.as_ref().expect("the table is open for writing");
         let (mut datums, mut nulls) = row_datums(&self.types, cells);
         let table = self.relation.raw;
@@ -172,14 +172,14 @@ impl Table {
         unsafe {
             let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
             match old {
-                Some(RowId(mut id)) => pg_sys::CatalogTupleUpdateWithInfo(table, &mut id, tuple, indexes),
+                Some(TupleId(mut id)) => pg_sys::CatalogTupleUpdateWithInfo(table, &mut id, tuple, indexes),
                 None => pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes),
             }
             pg_sys::heap_freetuple(tuple);
         }
     }
 
-    pub fn delete(&self, RowId(mut id): RowId) {
+    pub fn delete(&self, TupleId(mut id): TupleId) {
         assert!(self.writing.is_some(), "the table is open for writing");
         // SAFETY: the id comes from a scan of this table, which our snapshot keeps from being vacuumed away.
         unsafe { pg_sys::simple_heap_delete(self.relation.raw, &mut id) }
@@ -228,7 +228,7 @@ pub struct Cursor<'a> {
 
 impl Cursor<'_> {
     /// Visits the matching rows until `visit` returns something. What it allocates is freed after each.
-    pub fn find<T>(&mut self, value: Cell, mut visit: impl FnMut(Row) -> Option<T>) -> Option<T> {
+    pub fn find<T>(&mut self, value: Cell, mut visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
         let (datum, is_null) = value.datum_for(self.table.types[self.column]);
         assert!(!is_null, "a key is not null");
         self.key.sk_argument = datum;
@@ -239,7 +239,7 @@ impl Cursor<'_> {
             let mut found = None;
             while found.is_none() && self.memory.keep(next) {
                 pgrx::check_for_interrupts!();
-                found = self.row_memory.run(|memory| visit(Row::new(self.slot, &self.table.types, memory)));
+                found = self.row_memory.run(|memory| visit(Tuple::new(self.slot, &self.table.types, memory)));
             }
             found
         }

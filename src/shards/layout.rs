@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::pg::text::quote_literal;
-use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Row, Scratch, Type, role, sql};
+use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Scratch, Tuple, Type, role, sql};
 use crate::space::{Space, column_type};
 use crate::storage::{Address, Standing};
 
@@ -36,7 +36,7 @@ impl Shard {
         let types = comparable_types(items, tags);
         let max_tags = space.options.max_tags_per_item;
 
-        let read = |row: Row| {
+        let read = |row: Tuple| {
             let (partition, text) =
                 (row.cell(0).get().unwrap_or(source), |at| row.cell(at).string().unwrap_or_default());
             match text(1).as_str() {

@@ -4,6 +4,8 @@ use crate::pg::Key;
 
 /// Large enough to make a hand-over rare, and small enough to stay in the cache.
 const BATCH_BYTES: usize = 256 << 10;
+/// A batch takes at most one part in this many of the memory limit.
+const BATCH_MEMORY_DIVISOR: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct RowBatch {
@@ -25,7 +27,7 @@ impl RowBatch {
 
     #[inline(always)]
     pub fn is_full(&self, memory_limit: usize) -> bool {
-        size_of_val(self.rows.as_slice()) + self.bytes.len() >= BATCH_BYTES.min(memory_limit / 64)
+        size_of_val(self.rows.as_slice()) + self.bytes.len() >= BATCH_BYTES.min(memory_limit / BATCH_MEMORY_DIVISOR)
     }
 
     /// Hands out a copy. Row by row, each write to memory that the other thread has had would wait for its cache.

@@ -7,6 +7,8 @@ use crate::pg::{Key, Spill, Type};
 
 /// A run of this size sorts in a fraction of a second, which is as long as a cancel may have to wait.
 const RUN_BYTES: usize = 48 << 20;
+/// A run takes at most one part in this many of the memory limit.
+const RUN_MEMORY_DIVISOR: usize = 16;
 /// The merge holds one block of each run.
 const BLOCKS_IN_A_RUN: usize = 512;
 
@@ -20,7 +22,7 @@ pub struct Runs {
 
 impl Runs {
     pub fn new(item_type: Type, memory_limit: usize) -> Self {
-        Self { item_type, run: ItemList::default(), limit: RUN_BYTES.min(memory_limit / 16), groups: 0 }
+        Self { item_type, run: ItemList::default(), limit: RUN_BYTES.min(memory_limit / RUN_MEMORY_DIVISOR), groups: 0 }
     }
 
     #[inline(always)]

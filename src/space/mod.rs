@@ -13,6 +13,8 @@ pub mod restoring;
 
 use std::rc::Rc;
 
+use tagsim_core::Settings;
+
 pub use binding::{Binding, column};
 pub use hash_options::HashOptions;
 pub use id::{SpaceId, schema};
@@ -148,6 +150,16 @@ impl Space {
         let source = Class::find(view.sources.first()?.0)?;
         let [(_, Output::Column(item)), (_, Output::Column(tag))] = view.outputs[..] else { return None };
         Some((source, [item, tag].map(|column| source.column_name(column))))
+    }
+
+    /// The core's settings for this space under these options, which may be older than its own.
+    pub fn settings(&self, options: &Options) -> Settings {
+        let settings = if self.is_feed {
+            Settings::counting_only(options.lists())
+        } else {
+            Settings::new(options.lists(), options.min_count.max(1) as u32)
+        };
+        if crate::settings::avx512() { settings } else { settings.without_avx512() }
     }
 
     pub fn is_tracked(&self) -> bool {

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tagsim_core::{HashRules, ListRules, Settings};
+use tagsim_core::{HashRules, ListRules};
 
 use super::HashOptions;
 use crate::pg::Problem;
@@ -59,11 +59,6 @@ impl Default for Options {
 }
 
 impl Options {
-    /// A feed only counts, so no tag ever enters its vocabulary.
-    pub fn of_feed(max_tags_per_item: i32) -> Self {
-        Self { top_k: Some(1), min_count: i32::MAX, max_tags_per_item, ..Self::default() }
-    }
-
     /// Stored options. Those that cannot be read, such as a later version's, take their defaults and give a problem.
     pub fn read(json: &[u8]) -> (Self, Option<Problem>) {
         let error = match serde_json::from_slice(json) {
@@ -130,10 +125,5 @@ impl Options {
     /// The rules of the filter, if the lists have one.
     pub fn filter(&self) -> Option<HashRules> {
         (self.method == Method::Hash).then(|| self.hash_options.rules())
-    }
-
-    pub fn settings(&self) -> Settings {
-        let settings = Settings::new(self.lists(), self.min_count.max(1) as u32);
-        if crate::settings::avx512() { settings } else { settings.without_avx512() }
     }
 }

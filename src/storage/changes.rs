@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tagsim_core::{Change, pack};
 
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Row, Scratch, Table, Type, process, transaction, types};
+use crate::pg::{Cell, OrRaise, Scratch, Table, Tuple, Type, process, transaction, types};
 use crate::source::Dictionary;
 use crate::space::Space;
 
@@ -108,7 +108,7 @@ impl ChangeTable {
         steps
     }
 
-    fn step(&self, row: &Row) -> Step<String> {
+    fn step(&self, row: &Tuple) -> Step<String> {
         let tags = self.tag_type.elements(row.cell(6)).map(|key| self.tag_type.show(&self.tag_type.own(key)));
         let (tags, packed): (Vec<_>, _) = (tags.collect(), row.cell(7).bytes().unwrap_or_default().to_vec());
         let leads_to = Mark { position: number(row, 0) + size(tags.len(), &packed), token: number(row, 2) };
@@ -117,6 +117,6 @@ impl ChangeTable {
     }
 }
 
-fn number(row: &Row, column: usize) -> i64 {
+fn number(row: &Tuple, column: usize) -> i64 {
     row.cell(column).get().unwrap_or_default()
 }

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use tagsim_core::pack::{self, CountChunk, key_pair, pair_key};
 use tagsim_core::{Row, RowBuilder, TagId};
 
-use crate::compute::Compute;
+use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Cursor, OrRaise, Problem, RowId, Scratch, Table, types};
+use crate::pg::{Cell, Cursor, OrRaise, Problem, Scratch, Table, Tuple, TupleId, types};
 use crate::space::SpaceId;
 
 /// One thread packs about this many entries in one go.
@@ -21,7 +21,7 @@ impl CountTable {
         Self(Table::new(id.open("counts", mode), &[types::BIGINT, types::BYTEA], mode).or_raise())
     }
 
-    fn put(&self, old: Option<RowId>, last: u64, chunk: &CountChunk, scratch: &mut Scratch) {
+    fn put(&self, old: Option<TupleId>, last: u64, chunk: &CountChunk, scratch: &mut Scratch) {
         scratch.run(|memory| self.0.put(old, &[Cell::of(last as i64), memory.bytes(&chunk.bytes)]));
     }
 
@@ -55,8 +55,8 @@ impl CountTable {
     pub fn change(&self, mut changes: &[((TagId, TagId), i64)], compute: &Compute) {
         let (mut cursor, mut scratch) = (self.0.ordered_by(0), Scratch::new());
         while let Some(&(first, _)) = changes.first() {
-            compute.step(16);
-            let read = |row: crate::pg::Row| Some((row.id(), row.cell(0).get::<i64>()?, row.cell(1).bytes()?.to_vec()));
+            compute.step(STEPS_IN_A_ROW);
+            let read = |row: Tuple| Some((row.id(), row.cell(0).get::<i64>()?, row.cell(1).bytes()?.to_vec()));
             let old = cursor.find(Cell::of(pair_key(first) as i64), read);
             let last = old.as_ref().map_or(i64::MAX, |old| old.1) as u64;
             let inside = changes.split_off(..changes.partition_point(|change| pair_key(change.0) <= last));
@@ -87,7 +87,7 @@ impl CountTable {
     pub fn check_order(&self, tag_ids: u32, compute: &Compute) {
         let (mut entries, mut first) = (Vec::new(), 0);
         self.0.ordered_by(0).find(Cell::of(i64::MIN), |row| {
-            compute.step(16);
+            compute.step(STEPS_IN_A_ROW);
             entries.clear();
             pack::decode_counts(row.cell(1).bytes().unwrap_or_default(), &mut entries).or_raise();
             let last = row.cell(0).get::<i64>().unwrap_or(-1);

@@ -1,7 +1,7 @@
 //! The table `tagsim.former_names`: what a source and its columns were called before a rename.
 
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Class, OrRaise, Relation, Row, RowId, Scratch, Table, catalog, transaction, types};
+use crate::pg::{Cell, Class, OrRaise, Relation, Scratch, Table, Tuple, TupleId, catalog, transaction, types};
 use crate::space::{Space, SpaceId, schema};
 
 #[derive(Clone, PartialEq)]
@@ -25,7 +25,7 @@ impl Names {
 }
 
 pub struct FormerName {
-    row: Option<RowId>,
+    row: Option<TupleId>,
     pub space: SpaceId,
     pub names: Names,
     /// `None` once something else has taken the name, which is then kept until the space has followed it.
@@ -52,7 +52,7 @@ impl FormerName {
 
     /// Those of all spaces, as last committed.
     pub fn all() -> Vec<Self> {
-        let read = |row: Row| {
+        let read = |row: Tuple| {
             let [space, schema, relation, item, tag] = [0, 1, 2, 3, 4].map(|column| row.cell(column).string());
             Some(Self {
                 row: Some(row.id()),

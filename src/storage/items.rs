@@ -8,9 +8,9 @@ use std::vec;
 
 use tagsim_core::{TagId, pack};
 
-use crate::compute::Compute;
+use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::lock::Mode;
-use crate::pg::{Cursor, Key, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
+use crate::pg::{Cursor, Key, OrRaise, Problem, Scratch, Table, Tuple, TupleId, Type, Value, types};
 use crate::source::{Item, ItemList, TagSet};
 use crate::space::{SpaceId, column_type};
 
@@ -42,7 +42,7 @@ impl ItemTable {
         self.table.clear(each);
     }
 
-    fn decode(&self, row: &Row, tag_ids: usize) -> Vec<Item> {
+    fn decode(&self, row: &Tuple, tag_ids: usize) -> Vec<Item> {
         let keys = self.item_type.elements(row.cell(1)).map(|key| self.item_type.own(key));
         let mut items: Vec<Item> = keys.map(|key| Item { key, tags: TagSet::new() }).collect();
         let mut sets = 0;
@@ -57,7 +57,7 @@ impl ItemTable {
         items
     }
 
-    fn rows_in_order(&self, mut visit: impl FnMut(&Row)) {
+    fn rows_in_order(&self, mut visit: impl FnMut(&Tuple)) {
         self.table.ordered_by(0).find(self.item_type.array(&Scratch::new(), []), |row| {
             visit(&row);
             None::<()>
@@ -68,7 +68,7 @@ impl ItemTable {
     pub fn check_order(&self, compute: &Compute) {
         let (item_type, mut last) = (self.item_type, None::<Value>);
         self.rows_in_order(|row| {
-            compute.step(16);
+            compute.step(STEPS_IN_A_ROW);
             let keys: Option<Vec<Key>> = item_type.places(row.cell(1)).collect();
             let up_to = item_type.elements(row.cell(0)).next();
             let is_in_order = keys.is_some_and(|keys| {
@@ -98,7 +98,7 @@ impl ItemTable {
         mut visit: impl FnMut(&[TagId], u64, &dyn Fn() -> Value),
     ) {
         self.rows_in_order(|row| {
-            compute.step(16);
+            compute.step(STEPS_IN_A_ROW);
             let (keys, mut place) = (LazyCell::new(|| self.item_type.elements(row.cell(1)).collect::<Vec<_>>()), 0);
             let each = |tags: &[TagId], sum| {
                 if sum > 0 {
@@ -169,7 +169,7 @@ impl ItemWriter<'_> {
         }
     }
 
-    fn write(&mut self, count: usize, old: Option<RowId>, up_to: Option<&Value>) {
+    fn write(&mut self, count: usize, old: Option<TupleId>, up_to: Option<&Value>) {
         let (ItemTable { table, item_type }, items) = (self.table, &self.items);
         self.scratch.run(|memory| {
             let tags = pack::encode_items((0..count).map(|index| items.tags(index)));
@@ -180,7 +180,7 @@ impl ItemWriter<'_> {
     }
 
     /// Writes all that is held as the row that reaches `up_to`, in place of the `old` one.
-    fn flush(&mut self, old: Option<RowId>, up_to: Option<&Value>) {
+    fn flush(&mut self, old: Option<TupleId>, up_to: Option<&Value>) {
         match self.items.len() {
             0 => old.into_iter().for_each(|old| self.table.table.delete(old)),
             count => self.write(count, old, up_to),
@@ -202,7 +202,7 @@ pub struct ItemEditor<'a> {
 }
 
 struct OpenRow {
-    id: Option<RowId>,
+    id: Option<TupleId>,
     up_to: Option<Value>,
     passed: Vec<Item>,
     ahead: Peekable<vec::IntoIter<Item>>,
@@ -231,7 +231,7 @@ impl ItemEditor<'_> {
 
     fn fetch(&mut self, key: &Value) -> OpenRow {
         let (table, item_type) = (self.writer.table, self.writer.table.item_type);
-        let read = |row: Row| {
+        let read = |row: Tuple| {
             let up_to = item_type.elements(row.cell(0)).next().map(|key| item_type.own(key));
             Some((Some(row.id()), up_to, table.decode(&row, self.tag_ids)))
         };

@@ -4,7 +4,7 @@
 //! the source, after a build that writes may have slipped past.
 
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Table, Type, Value, transaction, types};
+use crate::pg::{Cell, OrRaise, Problem, Relation, Table, TupleId, Type, Value, transaction, types};
 use crate::space::{SpaceId, column_type};
 
 const INFINITY: i64 = i64::MAX;
@@ -90,13 +90,13 @@ impl Queue {
     }
 
     /// The rows of queued keys, up to about `bytes` of memory, and those keys, sorted and without repeats.
-    pub fn peek(&self, bytes: usize) -> (Vec<RowId>, Vec<Value>) {
+    pub fn peek(&self, bytes: usize) -> (Vec<TupleId>, Vec<Value>) {
         let (mut rows, mut keys, mut used) = (Vec::new(), Vec::new(), 0);
         self.table.scan_while(|row| {
             if let Some(key) = self.item_type.key(row.cell(0)) {
                 rows.push(row.id());
                 keys.push(self.item_type.own(key));
-                used += size_of::<RowId>() + size_of::<Value>() + key.bytes.len();
+                used += size_of::<TupleId>() + size_of::<Value>() + key.bytes.len();
             }
             used < bytes
         });
@@ -105,7 +105,7 @@ impl Queue {
         (rows, keys)
     }
 
-    pub fn delete(&self, row: RowId) {
+    pub fn delete(&self, row: TupleId) {
         self.table.delete(row);
     }
 

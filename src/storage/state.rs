@@ -5,7 +5,7 @@ use tagsim_core::{Error, pack};
 
 use super::{Mark, Standing};
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Problem, Relation, RowId, Scratch, Table, transaction, types};
+use crate::pg::{Cell, OrRaise, Problem, Relation, Scratch, Table, TupleId, transaction, types};
 use crate::space::{Options, SpaceId};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -79,7 +79,7 @@ impl StateTable {
     }
 
     /// The version of the row that the active snapshot sees.
-    pub fn version(&self) -> Option<RowId> {
+    pub fn version(&self) -> Option<TupleId> {
         let mut version = None;
         self.0.scan(|row| version = Some(row.id()));
         version

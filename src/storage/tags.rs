@@ -4,9 +4,9 @@
 
 use tagsim_core::{Entry, List, ListRules, TagId, pack};
 
-use crate::compute::Compute;
+use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Cursor, Key, OrRaise, Problem, Row, RowId, Scratch, Table, Type, Value, types};
+use crate::pg::{Cell, Cursor, Key, OrRaise, Problem, Scratch, Table, Tuple, TupleId, Type, Value, types};
 use crate::source::Dictionary;
 use crate::space::{SpaceId, column_type};
 
@@ -20,7 +20,7 @@ pub struct StoredList {
     pub spare: List,
 }
 
-fn tag_id(row: &Row) -> TagId {
+fn tag_id(row: &Tuple) -> TagId {
     let id = row.cell(0).get::<i32>().and_then(|id| id.try_into().ok());
     id.unwrap_or_else(|| Problem::damaged("a tag has no valid id").raise())
 }
@@ -42,18 +42,18 @@ impl TagTable {
         self.table.clear(each);
     }
 
-    fn value(&self, row: &Row) -> Option<Value> {
+    fn value(&self, row: &Tuple) -> Option<Value> {
         self.tag_type.key(row.cell(1)).map(|key| self.tag_type.own(key))
     }
 
-    fn scores_and_spare(row: &Row) -> (Vec<f32>, List) {
+    fn scores_and_spare(row: &Tuple) -> (Vec<f32>, List) {
         let scores = row.cell(3).get::<Vec<Option<f32>>>().unwrap_or_default().into_iter().flatten().collect();
         (scores, row.cell(4).bytes().map(|bytes| pack::decode_list(bytes).or_raise()).unwrap_or_default())
     }
 
     /// Finds a tag by value, and reads its list.
     pub fn find_list(&self, value: &Value) -> Option<(TagId, StoredList)> {
-        let list = |row: &Row| {
+        let list = |row: &Tuple| {
             let (scores, spare) = Self::scores_and_spare(row);
             let shown = self.tag_type.elements(row.cell(2)).map(|key| self.tag_type.own(key));
             StoredList { shown: shown.zip(scores).collect(), spare }
@@ -69,7 +69,7 @@ impl TagTable {
         move |value| cursor.find(self.tag_type.cell(value), |row| self.holds(&row, value).then(|| tag_id(&row)))
     }
 
-    fn holds(&self, row: &Row, value: &Value) -> bool {
+    fn holds(&self, row: &Tuple, value: &Value) -> bool {
         self.tag_type.key(row.cell(1)).is_some_and(|key| self.tag_type.equal(value, key))
     }
 
@@ -93,7 +93,7 @@ impl TagTable {
     /// Visits each tag's whole list, by id.
     pub fn lists(&self, dictionary: &Dictionary, compute: &Compute, mut visit: impl FnMut(TagId, List)) {
         self.table.scan(|row| {
-            compute.step(16);
+            compute.step(STEPS_IN_A_ROW);
             let (scores, spare) = Self::scores_and_spare(&row);
             let id =
                 |key| dictionary.find(key).unwrap_or_else(|| Problem::damaged("a list holds an unknown tag").raise());
@@ -133,7 +133,7 @@ pub struct TagWriter<'a> {
 }
 
 impl TagWriter<'_> {
-    fn row(&mut self, id: TagId) -> RowId {
+    fn row(&mut self, id: TagId) -> TupleId {
         let row = self.cursor.find(Cell::of(id as i32), |row| Some(row.id()));
         row.unwrap_or_else(|| Problem::damaged(format!("tag {id} has no row")).raise())
     }
@@ -152,7 +152,7 @@ impl TagWriter<'_> {
         self.table.delete(row);
     }
 
-    fn put(&mut self, old: Option<RowId>, id: TagId, List { mut entries, bound }: List) {
+    fn put(&mut self, old: Option<TupleId>, id: TagId, List { mut entries, bound }: List) {
         let tag_type = self.dictionary.tag_type;
         let spare = List { entries: entries.split_off(self.rules.shown().min(entries.len())), bound };
         self.scratch.run(|memory| {

@@ -2,7 +2,7 @@
 
 mod registry;
 
-pub use registry::{Entry, Registry};
+pub use registry::{DatabaseEntry, Registry};
 
 use crate::pg::{process, transaction};
 
@@ -30,7 +30,7 @@ pub fn wake_at_commit() {
 /// For readers. It wakes the worker if work is waiting, or if no worker has looked since the server started.
 pub fn ensure_worker(work: Work) {
     let Some(registry) = Registry::attach().filter(|_| !process::is_standby()) else { return };
-    if work == Work::Waiting || registry.find(process::database()).is_none_or(Entry::is_waiting) {
+    if work == Work::Waiting || registry.find(process::database()).is_none_or(DatabaseEntry::is_waiting) {
         wake();
     }
 }

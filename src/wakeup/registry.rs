@@ -9,17 +9,18 @@ use crate::pg::{Oid, attach_shared, background, process, transaction};
 
 /// A request for a worker is repeated after this many microseconds, at the earliest.
 const RETRY: i64 = 1_000_000;
+const MOST_DATABASES: usize = 256;
 
 #[derive(Zeroable)]
 pub struct Registry {
     /// Handed to each worker that we ask for. One that comes with another was started by the postmaster itself.
     epoch: AtomicU64,
     swept: AtomicBool,
-    entries: [Entry; 256],
+    entries: [DatabaseEntry; MOST_DATABASES],
 }
 
 #[derive(Zeroable)]
-pub struct Entry {
+pub struct DatabaseEntry {
     database: AtomicU32,
     pid: AtomicI32,
     /// Work has been committed since the worker last looked.
@@ -45,19 +46,23 @@ impl Registry {
         epoch != self.epoch.load(SeqCst) && !self.swept.swap(true, SeqCst)
     }
 
-    pub fn find(&self, database: Oid) -> Option<&Entry> {
+    pub fn find(&self, database: Oid) -> Option<&DatabaseEntry> {
         self.entries.iter().find(|entry| entry.database() == database)
     }
 
     /// Takes a new entry, or else that of an idle database. A race can give a database two, and so at worst two
     /// workers, which the spaces' locks keep apart.
-    fn enter(&self, database: Oid) -> Option<&Entry> {
-        let take = |entry: &Entry, from| match entry.database.compare_exchange(from, database.to_u32(), SeqCst, SeqCst)
-        {
+    fn enter(&self, database: Oid) -> Option<&DatabaseEntry> {
+        let take = |entry: &DatabaseEntry, from| match entry.database.compare_exchange(
+            from,
+            database.to_u32(),
+            SeqCst,
+            SeqCst,
+        ) {
             Ok(_) => true,
             Err(found) => found == database.to_u32(),
         };
-        let is_idle = |entry: &Entry| entry.pid().is_none() && !entry.wanted.load(SeqCst);
+        let is_idle = |entry: &DatabaseEntry| entry.pid().is_none() && !entry.wanted.load(SeqCst);
         let unused = self.entries.iter().find(|entry| take(entry, 0));
         unused.or_else(|| self.entries.iter().find(|entry| is_idle(entry) && take(entry, entry.database().to_u32())))
     }
@@ -72,7 +77,7 @@ impl Registry {
         }
     }
 
-    fn ask(&self, entry: &Entry) {
+    fn ask(&self, entry: &DatabaseEntry) {
         if !entry.is_waiting() {
             return;
         }
@@ -85,11 +90,11 @@ impl Registry {
     /// Asks again for the databases that wait, and returns whether one of them has found no free slot.
     pub fn ask_for_all(&self) -> bool {
         self.entries.iter().for_each(|entry| self.ask(entry));
-        self.entries.iter().any(Entry::is_starved)
+        self.entries.iter().any(DatabaseEntry::is_starved)
     }
 
     /// Gives this process the waiting database that was served longest ago.
-    pub fn claim(&self) -> Option<&Entry> {
+    pub fn claim(&self) -> Option<&DatabaseEntry> {
         loop {
             let waiting = self.entries.iter().filter(|entry| entry.is_waiting());
             let entry = waiting.min_by_key(|entry| entry.served_at.load(SeqCst))?;
@@ -102,7 +107,7 @@ impl Registry {
     }
 }
 
-impl Entry {
+impl DatabaseEntry {
     pub fn database(&self) -> Oid {
         Oid::from_u32(self.database.load(SeqCst))
     }

@@ -9,13 +9,17 @@ use std::time::{Duration, Instant};
 
 use crate::pg::background::{self, Exit};
 use crate::pg::{Oid, OrRaise, Problem, backend_local, process, transaction, watchdog};
-use crate::wakeup::{Entry, Registry};
+use crate::wakeup::{DatabaseEntry, Registry};
 use crate::{maintain, settings};
 
 /// How long a busy worker keeps its slot while another database waits for one.
 const TURN: Duration = Duration::from_secs(5);
 /// How often a sleeping worker looks whether its database is wanted.
 const NAP: Duration = Duration::from_millis(100);
+/// An idle worker stays for this many refresh intervals, or this many times as long as its cache took to fill.
+const IDLE_INTERVALS: u32 = 10;
+const IDLE_RELOADS: u32 = 200;
+const SHORTEST_IDLE: Duration = Duration::from_secs(2);
 const LONGEST_IDLE: Duration = Duration::from_secs(600);
 
 const SETTINGS: &[(&std::ffi::CStr, &std::ffi::CStr)] = &[
@@ -30,7 +34,7 @@ const SETTINGS: &[(&std::ffi::CStr, &std::ffi::CStr)] = &[
 
 backend_local! {
     /// The entry that this worker holds, and whether it got as far as connecting.
-    static CLAIM: Option<(&'static Entry, bool)> = None;
+    static CLAIM: Option<(&'static DatabaseEntry, bool)> = None;
 }
 
 /// With preloading, one worker starts with the server and wakes every database.
@@ -68,7 +72,7 @@ pub fn main(epoch: u64) {
 }
 
 /// Serves the database until it is time to leave, and returns whether work is left.
-fn work(registry: &Registry, entry: &Entry) -> bool {
+fn work(registry: &Registry, entry: &DatabaseEntry) -> bool {
     let started = Instant::now();
     let mut last_work = None;
     loop {
@@ -109,5 +113,7 @@ fn work(registry: &Registry, entry: &Entry) -> bool {
 
 /// A worker stays longer if its cache would be slow to fill again.
 fn idle_limit() -> Duration {
-    (10 * settings::refresh_interval()).max(200 * maintain::reload_time()).clamp(Duration::from_secs(2), LONGEST_IDLE)
+    (IDLE_INTERVALS * settings::refresh_interval())
+        .max(IDLE_RELOADS * maintain::reload_time())
+        .clamp(SHORTEST_IDLE, LONGEST_IDLE)
 }

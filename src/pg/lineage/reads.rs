@@ -55,14 +55,14 @@ struct Walk {
 /// What a view reads that only passes on columns of one relation, as a space's own view of its source does.
 pub fn reads(view: Oid) -> Reads {
     let (mut walk, mut met) = (Walk::default(), BTreeSet::new());
-    walk.relation(view, true, &[0].into());
+    walk.whole_relation(view);
     walk.rules.drain(..walk.rules.len().min(1));
     while !walk.rules.is_empty() {
         walk.reads.ingredients.add(std::mem::take(&mut walk.rules));
         let relations = std::mem::take(&mut walk.reads.ingredients.read_by_functions);
         for relation in relations.into_iter().filter_map(Class::find) {
             if b"rpvmf".contains(&relation.kind()) && met.insert(relation.oid().to_u32()) {
-                walk.relation(relation.oid(), true, &[0].into());
+                walk.whole_relation(relation.oid());
             }
         }
     }
@@ -74,6 +74,12 @@ pub fn reads(view: Oid) -> Reads {
 }
 
 impl Walk {
+    /// Column 0 stands for all columns.
+    fn whole_relation(&mut self, relation: Oid) {
+        let with_descendants = true;
+        self.relation(relation, with_descendants, &[0].into());
+    }
+
     fn relation(&mut self, relation: Oid, with_descendants: bool, needed: &Columns) {
         let Some((rule, query)) = expand(relation) else {
             let read = self.reads.tables.entry(relation.to_u32()).or_default();

@@ -22,7 +22,7 @@ type Term = (usize, i16);
 type Outputs = Vec<Option<Term>>;
 
 #[derive(Clone)]
-enum Entry {
+enum FromItem {
     Use(usize),
     Subquery(Outputs),
 }
@@ -37,7 +37,7 @@ pub struct Ties {
     item: Option<Term>,
     tag: Option<Term>,
     /// While walking: the queries that enclose the present one, each with its range table so far.
-    levels: Vec<(*const Query, Vec<Entry>)>,
+    levels: Vec<(*const Query, Vec<FromItem>)>,
     /// While walking: what `IN (SELECT ...)` compares with.
     compared: Outputs,
     /// While walking: all columns met so far.
@@ -48,7 +48,7 @@ impl Ties {
     /// For a view whose columns are the item and the tag.
     pub fn of(source: Oid) -> Self {
         let mut ties = Self::default();
-        if let Entry::Subquery(outputs) = ties.relation(source)
+        if let FromItem::Subquery(outputs) = ties.relation(source)
             && let [item, tag] = outputs[..]
         {
             (ties.item, ties.tag) = (item, tag);
@@ -78,15 +78,15 @@ impl Ties {
         Some(a)
     }
 
-    fn new_use(&mut self, table: Oid) -> Entry {
+    fn new_use(&mut self, table: Oid) -> FromItem {
         self.uses.push(table);
-        Entry::Use(self.uses.len() - 1)
+        FromItem::Use(self.uses.len() - 1)
     }
 
-    fn relation(&mut self, relation: Oid) -> Entry {
+    fn relation(&mut self, relation: Oid) -> FromItem {
         match expand(relation) {
             // SAFETY: the query is a whole stored one.
-            Some((_, query)) => Entry::Subquery(unsafe { self.query(query, relation) }),
+            Some((_, query)) => FromItem::Subquery(unsafe { self.query(query, relation) }),
             None => self.new_use(relation),
         }
     }
@@ -108,7 +108,7 @@ impl Ties {
             let (_, entries) = self.levels.pop().expect("pushed above");
             // A column of a set operation stands for that column of each branch.
             for entry in entries.into_iter().filter(|_| !(*query).setOperations.is_null()) {
-                if let Entry::Subquery(branch) = entry {
+                if let FromItem::Subquery(branch) = entry {
                     outputs = outputs.into_iter().zip(branch).map(|(ours, its)| self.equate(ours, its)).collect();
                 }
             }
@@ -134,20 +134,20 @@ impl Ties {
 
     /// # Safety
     /// The entry must belong to the innermost query.
-    unsafe fn entry(&mut self, entry: &pg_sys::RangeTblEntry, view: Oid) -> Entry {
+    unsafe fn entry(&mut self, entry: &pg_sys::RangeTblEntry, view: Oid) -> FromItem {
         // SAFETY: each entry is read as what its kind says. An alias is null for a dropped column.
         unsafe {
             let aliases = match entry.rtekind {
                 RTEKind::RTE_RELATION if is_source(entry, view) => return self.relation(entry.relid),
-                RTEKind::RTE_SUBQUERY => return Entry::Subquery(self.query(entry.subquery, Oid::INVALID)),
-                RTEKind::RTE_CTE => return Entry::Subquery(self.common_table(entry)),
+                RTEKind::RTE_SUBQUERY => return FromItem::Subquery(self.query(entry.subquery, Oid::INVALID)),
+                RTEKind::RTE_CTE => return FromItem::Subquery(self.common_table(entry)),
                 RTEKind::RTE_JOIN => entry.joinaliasvars,
                 #[cfg(feature = "pg18")]
                 RTEKind::RTE_GROUP => entry.groupexprs,
                 _ => return self.new_use(Oid::INVALID),
             };
             let aliases = super::super::list_cells(aliases).iter();
-            Entry::Subquery(aliases.map(|alias| self.term(alias.ptr_value.cast())).collect())
+            FromItem::Subquery(aliases.map(|alias| self.term(alias.ptr_value.cast())).collect())
         }
     }
 
@@ -179,8 +179,8 @@ impl Ties {
                     let var = &*node.cast::<pg_sys::Var>();
                     let (_, entries) = self.levels.iter().nth_back(var.varlevelsup as usize)?;
                     match entries.get(var.varno as usize - 1)? {
-                        Entry::Use(number) => Some((*number, var.varattno)),
-                        Entry::Subquery(outputs) => nth_output(outputs, var.varattno.into()),
+                        FromItem::Use(number) => Some((*number, var.varattno)),
+                        FromItem::Subquery(outputs) => nth_output(outputs, var.varattno.into()),
                     }
                 }
                 NodeTag::T_Param => nth_output(&self.compared, (*node.cast::<pg_sys::Param>()).paramid),

@@ -8,6 +8,11 @@ use pgrx::pg_sys::{self, Oid};
 use super::{Key, Kind, Type, Value};
 use crate::pg::Problem;
 
+enum Purpose {
+    Compare,
+    Hash,
+}
+
 impl Type {
     #[inline(always)]
     pub fn compare(&self, a: &Value, b: &Value) -> Ordering {
@@ -30,16 +35,18 @@ impl Type {
         // Sorts by these functions can take long.
         pgrx::check_for_interrupts!();
         // SAFETY: the function takes two values of this type.
-        let order =
-            unsafe { pg_sys::FunctionCall2Coll(self.function(true), self.collation, self.datum(a), self.datum(b)) };
+        let order = unsafe {
+            pg_sys::FunctionCall2Coll(self.function(Purpose::Compare), self.collation, self.datum(a), self.datum(b))
+        };
         (order.value() as i32).cmp(&0)
     }
 
     /// The comparison or the hash function. An invalidation may have cleared the entry's, so it is looked up again.
-    fn function(&self, compares: bool) -> *mut pg_sys::FmgrInfo {
-        let wanted = if compares { pg_sys::TYPECACHE_CMP_PROC_FINFO } else { pg_sys::TYPECACHE_HASH_PROC_FINFO };
-        let cache = self.cached(wanted);
-        let function = if compares { &mut cache.cmp_proc_finfo } else { &mut cache.hash_proc_finfo };
+    fn function(&self, purpose: Purpose) -> *mut pg_sys::FmgrInfo {
+        let function = match purpose {
+            Purpose::Compare => &mut self.cached(pg_sys::TYPECACHE_CMP_PROC_FINFO).cmp_proc_finfo,
+            Purpose::Hash => &mut self.cached(pg_sys::TYPECACHE_HASH_PROC_FINFO).hash_proc_finfo,
+        };
         if function.fn_oid == Oid::INVALID {
             Problem::unsupported(format!("type {} has no default btree or hash operator class", self.name())).raise();
         }
@@ -74,7 +81,8 @@ impl Type {
     fn hash_by_function(&self, key: Key, hasher: &impl BuildHasher) -> u64 {
         let value = self.own(key);
         // SAFETY: the function takes one value of this type.
-        let hash = unsafe { pg_sys::FunctionCall1Coll(self.function(false), self.collation, self.datum(&value)) };
+        let hash =
+            unsafe { pg_sys::FunctionCall1Coll(self.function(Purpose::Hash), self.collation, self.datum(&value)) };
         hasher.hash_one(hash.value() as u32)
     }
 }

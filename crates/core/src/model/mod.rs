@@ -36,6 +36,11 @@ impl Settings {
         Self { lists, min_count, dots_budget: 0, arch: Arch::new() }
     }
 
+    /// For a model that only counts. No tag enters its vocabulary, so it has no vectors and no lists.
+    pub fn counting_only(lists: ListRules) -> Self {
+        Self::new(lists, u32::MAX)
+    }
+
     pub fn without_avx512(self) -> Self {
         #[cfg(target_arch = "x86_64")]
         if let Some(avx2) = pulp::x86::V3::try_new() {
