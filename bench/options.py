@@ -38,8 +38,8 @@ def parse(suites: Collection[str]) -> Options:
         nargs="+",
         type=datasets.parse,
         metavar="SET[:MIN_COUNT]",
-        help=f"{', '.join(datasets.GENERATED)} or a TSV or CSV file, for all suites but shapes, scale, shards, "
-        "capture and overhead; make passes DATA here (default: large)",
+        help=f"{', '.join(datasets.GENERATED)} or a TSV or CSV file, for all suites but shapes, scale, shards and "
+        "capture; make passes DATA here (default: large)",
     )
     add("--library", choices=peer.LIBRARIES, help="the peer's library (default: try both, report the faster)")
     add("--threads", type=positive, default=2, help="for tagsim and the peer alike (default: 2)")
