@@ -24,7 +24,7 @@ pub fn view_query<'a>(view: Oid) -> Option<(Oid, &'a mut Query)> {
     // SAFETY: that cache holds pg_rewrite by relation and name. The stored tree lives until the next call of `parse`.
     unsafe {
         cached(SysCacheIdentifier::RULERELNAME, [view.into(), c"_RETURN".as_ptr().into()], |row| {
-            let written_by = pg_sys::HeapTupleHeaderGetRawXmin((*row).t_data).into_inner();
+            let written_by = pg_sys::submodules::htup::HeapTupleHeaderGetRawXmin((*row).t_data).into_inner();
             let version = (start_of(row), written_by, pgrx::itemptr::item_pointer_get_both((*row).t_self));
             let query = PARSED.with(|(_, parsed)| parsed.get(&version).copied()).unwrap_or_else(|| parse(row, version));
             (version.0, &mut *pg_sys::copyObjectImpl(query.cast()).cast::<Query>())
