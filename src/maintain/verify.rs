@@ -136,7 +136,7 @@ impl Check<'_> {
                     "tag",
                     format!(
                         "{tag} is on {} items with a squared length of {}, but is not stored so",
-                        expected.items, expected.norm
+                        expected.items, expected.squared_length
                     ),
                 );
             }

@@ -42,7 +42,7 @@ impl ListRules {
     pub fn least_score(&self) -> f32 {
         let nearest = self.min_similarity as f32;
         let least = if f64::from(nearest) < self.min_similarity { nearest.next_up() } else { nearest };
-        // No score above zero is below one over the greatest norm.
+        // No score above zero is below one over the greatest squared length.
         least.max(0.5 / u64::MAX as f32)
     }
 }

@@ -227,8 +227,8 @@ pub fn weigh_items(
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TagStats {
     pub items: u32,
-    /// The squared length of its vector; 0 outside the vocabulary.
-    pub norm: u64,
+    /// Of the tag's vector. It is 0 outside the vocabulary.
+    pub squared_length: u64,
     /// The part of the hash filter that a build gave its dimension.
     pub part: Option<u8>,
 }
@@ -238,9 +238,9 @@ const STATS_BYTES: usize = 13;
 
 pub fn encode_stats(stats: impl Iterator<Item = TagStats>) -> Vec<u8> {
     let mut bytes = vec![FORMAT];
-    for TagStats { items, norm, part } in stats {
+    for TagStats { items, squared_length, part } in stats {
         bytes.extend(items.to_le_bytes());
-        bytes.extend(norm.to_le_bytes());
+        bytes.extend(squared_length.to_le_bytes());
         bytes.push(part.unwrap_or(u8::MAX));
     }
     bytes
@@ -259,8 +259,12 @@ impl<'a> PackedStats<'a> {
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<TagStats> {
-        let [a, b, c, d, norm @ .., part] = *self.0.get(index)?;
+        let [a, b, c, d, squared_length @ .., part] = *self.0.get(index)?;
         let part = (part != u8::MAX).then_some(part);
-        Some(TagStats { items: u32::from_le_bytes([a, b, c, d]), norm: u64::from_le_bytes(norm), part })
+        Some(TagStats {
+            items: u32::from_le_bytes([a, b, c, d]),
+            squared_length: u64::from_le_bytes(squared_length),
+            part,
+        })
     }
 }

@@ -12,8 +12,8 @@ pub fn entries(row: &Row) -> impl DoubleEndedIterator<Item = (u32, u32)> + Exact
     row.indices().iter().copied().zip(row.data().iter().copied())
 }
 
-/// The squared length. By Cauchy-Schwarz, no dot product overflows if no norm does.
-pub(crate) fn norm(row: &Row) -> Result<u64> {
+/// Fails on overflow. By Cauchy-Schwarz, if all squared lengths fit in 64 bits, so do all dot products.
+pub(crate) fn squared_length(row: &Row) -> Result<u64> {
     let sum: u128 = row.data().iter().map(|&count| u128::from(u64::from(count).pow(2))).sum();
     sum.try_into().map_err(|_| Error::Overflow("the squared length of a tag's vector"))
 }

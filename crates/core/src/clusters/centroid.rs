@@ -6,7 +6,7 @@ use crate::{Row, TagId, entries};
 #[derive(Clone, Copy)]
 pub struct Vector<'a> {
     pub row: &'a Row,
-    pub norm: u64,
+    pub squared_length: u64,
 }
 
 /// The sum of the members' unit vectors.
@@ -18,8 +18,8 @@ pub struct Centroid {
 }
 
 /// What scales a vector to length 1. An empty one stays as it is.
-fn scale(norm: u64) -> f64 {
-    1.0 / (norm.max(1) as f64).sqrt()
+fn scale(squared_length: u64) -> f64 {
+    1.0 / (squared_length.max(1) as f64).sqrt()
 }
 
 impl Centroid {
@@ -37,8 +37,8 @@ impl Centroid {
         self.members = 0;
     }
 
-    pub fn add(&mut self, Vector { row, norm }: Vector) {
-        let (scale, sum) = (scale(norm), self.sum.as_mut_slice());
+    pub fn add(&mut self, Vector { row, squared_length }: Vector) {
+        let (scale, sum) = (scale(squared_length), self.sum.as_mut_slice());
         entries(row).for_each(|(tag, count)| sum[tag as usize] += scale * f64::from(count));
         self.used.take_if(|used| used.len() + row.nnz() > sum.len() / 8);
         self.used.iter_mut().for_each(|used| used.extend_from_slice(row.indices()));
@@ -52,11 +52,11 @@ impl Centroid {
     }
 
     /// The mean cosine of a vector with this dot product. Rounding hides the order in which the sums were made.
-    pub fn mean_cosine_from(&self, dot: f64, norm: u64) -> f32 {
-        (dot * scale(norm) / self.members as f64) as f32
+    pub fn mean_cosine_from(&self, dot: f64, squared_length: u64) -> f32 {
+        (dot * scale(squared_length) / self.members as f64) as f32
     }
 
-    pub fn mean_cosine(&self, Vector { row, norm }: Vector) -> f32 {
+    pub fn mean_cosine(&self, Vector { row, squared_length }: Vector) -> f32 {
         // Four sums, so that no addition waits for the one before.
         let ((tags, last_tags), (counts, last_counts)) = (row.indices().as_chunks::<4>(), row.data().as_chunks::<4>());
         let mut dots = [0.0; 4];
@@ -65,7 +65,7 @@ impl Centroid {
         };
         tags.iter().zip(counts).for_each(|(tags, counts)| add(tags, counts));
         add(last_tags, last_counts);
-        self.mean_cosine_from(dots.iter().sum(), norm)
+        self.mean_cosine_from(dots.iter().sum(), squared_length)
     }
 
     /// Starts anew from `seed`, and takes in turn each candidate whose mean cosine to the members is above `least`.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 pub use centroid::{Centroid, Vector};
 use merge::merge;
 
-use crate::row::norm;
+use crate::row::squared_length;
 use crate::{Association, Counts, Monitor, Result, TagId, entries};
 
 /// How many clusters each thread grows at a time. One is wasted if an earlier one of its batch takes its seed.
@@ -34,7 +34,7 @@ impl ClusterRules {
 
 struct Tags<'a> {
     counts: &'a Counts,
-    norms: Vec<u64>,
+    squared_lengths: Vec<u64>,
     /// Each tag's place in the order of values.
     ranks: Vec<u32>,
     is_label: Vec<bool>,
@@ -42,7 +42,7 @@ struct Tags<'a> {
 
 impl<'a> Tags<'a> {
     fn vector(&self, tag: TagId) -> Vector<'a> {
-        Vector { row: &self.counts.rows[tag as usize], norm: self.norms[tag as usize] }
+        Vector { row: &self.counts.rows[tag as usize], squared_length: self.squared_lengths[tag as usize] }
     }
 
     fn grow(&self, seed: TagId, rules: &ClusterRules, centroid: &mut Centroid) -> Vec<TagId> {
@@ -68,7 +68,7 @@ impl<'a> Tags<'a> {
 
     /// A cluster from each seed that no earlier cluster holds.
     fn grow_all(&self, seeds: &[TagId], rules: &ClusterRules, monitor: &dyn Monitor) -> Result<Vec<Vec<TagId>>> {
-        let (tag_ids, threads) = (self.norms.len(), rayon::current_num_threads());
+        let (tag_ids, threads) = (self.squared_lengths.len(), rayon::current_num_threads());
         monitor.check(threads * tag_ids * Centroid::BYTES_PER_TAG)?;
         let mut centroids: Vec<_> = (0..threads).map(|_| Centroid::new(tag_ids)).collect();
         let (mut clusters, mut is_held, mut seeds) = (Vec::new(), vec![false; tag_ids], seeds.iter().copied());
@@ -103,8 +103,8 @@ pub fn clusters(
 ) -> Result<Vec<Vec<TagId>>> {
     let tag_ids = counts.items.len();
     monitor.check(32 * tag_ids)?;
-    let norms = counts.rows.par_iter().map(norm).collect::<Result<_>>()?;
-    let mut tags = Tags { counts, norms, ranks: vec![0; tag_ids], is_label: vec![false; tag_ids] };
+    let squared_lengths = counts.rows.par_iter().map(squared_length).collect::<Result<_>>()?;
+    let mut tags = Tags { counts, squared_lengths, ranks: vec![0; tag_ids], is_label: vec![false; tag_ids] };
     for (rank, &tag) in (0..).zip(labels) {
         (tags.ranks[tag as usize], tags.is_label[tag as usize]) = (rank, true);
     }

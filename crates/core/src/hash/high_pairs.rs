@@ -26,7 +26,7 @@ pub(super) fn for_high_pairs(
     mut visit: impl FnMut(&[Pair]) -> Result<()>,
 ) -> Result<()> {
     let mut slots = vectors.ranked.clone();
-    slots.sort_by_key(|&slot| Reverse(vectors.norm(slot)));
+    slots.sort_by_key(|&slot| Reverse(vectors.squared_length(slot)));
     let (mut rest, empty) = (slots.as_slice(), List::default());
     while !rest.is_empty() {
         // The kernel lays the rows out once more.

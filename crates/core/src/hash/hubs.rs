@@ -24,7 +24,7 @@ impl HubRule {
             let mut sums: Vec<f64> = sizes.iter().map(|&[sum, _]| sum).collect();
             if hubs < sums.len() { *sums.select_nth_unstable_by(hubs, |a, b| b.total_cmp(a)).1 } else { 0.0 }
         });
-        let [sum, by_quota, norm] = [self.sum, by_quota, self.norm].map(|limit| limit.unwrap_or(f64::INFINITY));
-        [sum.min(by_quota), norm]
+        let [sum, by_quota, length] = [self.sum, by_quota, self.norm].map(|limit| limit.unwrap_or(f64::INFINITY));
+        [sum.min(by_quota), length]
     }
 }

@@ -87,8 +87,9 @@ fn fit(vectors: &Vectors, group_of: &[Part], parts: usize, monitor: &dyn Monitor
 /// The sum of each group's unit vectors: for each dimension, a weight for each group.
 fn centres(vectors: &Vectors, group_of: &[Part], groups: usize, monitor: &dyn Monitor) -> Result<Vec<f32>> {
     // In fixed point, since a sum of floats would depend on the order of the tag ids.
-    let unit = |norm: u64| (f64::from(u32::MAX) / (norm.max(1) as f64).sqrt()).ceil() as u32;
-    let members: Vec<(u32, Part)> = vectors.norms.iter().zip(group_of).map(|(&n, &group)| (unit(n), group)).collect();
+    let unit = |squared_length: u64| (f64::from(u32::MAX) / (squared_length.max(1) as f64).sqrt()).ceil() as u32;
+    let members: Vec<(u32, Part)> =
+        vectors.squared_lengths.iter().zip(group_of).map(|(&squared, &group)| (unit(squared), group)).collect();
     // `C` is symmetric, so a dimension's own row lists the tags that have it.
     let weigh = |(weights, row): (&mut [f32], &Row)| {
         let mut sums = [0_u64; MOST_PARTS];

@@ -34,8 +34,9 @@ impl Topics {
         let sketch = |slot| monitor.check(0).map(|()| sketch(vectors, slot));
         let sketches = (0..slots as Slot).into_par_iter().map(sketch).collect::<Result<Vec<_>>>()?;
 
-        let mut by_length: Vec<Slot> = vectors.ranked.iter().copied().filter(|&slot| vectors.norm(slot) > 0).collect();
-        by_length.sort_by_key(|&slot| Reverse(vectors.norm(slot)));
+        let mut by_length: Vec<Slot> =
+            vectors.ranked.iter().copied().filter(|&slot| vectors.squared_length(slot) > 0).collect();
+        by_length.sort_by_key(|&slot| Reverse(vectors.squared_length(slot)));
         let training: Vec<Slot> =
             by_length.iter().copied().step_by(by_length.len().div_ceil(TRAINING_TAGS).max(1)).collect();
         let mut topics: Vec<Part> = (0..training.len()).map(|index| (index % TOPICS) as Part).collect();
@@ -80,7 +81,7 @@ impl Topics {
 }
 
 fn sketch(vectors: &Vectors, slot: Slot) -> Sketch {
-    let (row, length) = (vectors.row(slot), (vectors.norm(slot) as f64).sqrt());
+    let (row, length) = (vectors.row(slot), (vectors.squared_length(slot) as f64).sqrt());
     // A flat vector has no heavy entry, and keeps its greatest ones.
     let greatest = row.data().iter().copied().max().unwrap_or(0);
     let (least, scale) = (greatest.min((LEAST_ENTRY * length).ceil() as u32), 255.0 / length);
@@ -103,16 +104,16 @@ impl Centres {
     /// Moves each centre to the mean of its members.
     fn gather(&mut self, sketches: &[Sketch], members: &[Slot], topics: &[Part]) {
         self.sums.fill([0; TOPICS]);
-        let mut norms = [0_u64; TOPICS];
+        let mut squared_lengths = [0_u64; TOPICS];
         for (&slot, &topic) in members.iter().zip(topics) {
             let topic = usize::from(topic);
             for &(dimension, weight) in &sketches[slot as usize] {
                 let (sum, weight) = (&mut self.sums[dimension as usize][topic], u32::from(weight));
-                norms[topic] += u64::from((2 * *sum + weight) * weight);
+                squared_lengths[topic] += u64::from((2 * *sum + weight) * weight);
                 *sum += weight;
             }
         }
-        let scales = norms.map(|norm| f32::from(u16::MAX) / (norm.max(1) as f32).sqrt());
+        let scales = squared_lengths.map(|squared_length| f32::from(u16::MAX) / (squared_length.max(1) as f32).sqrt());
         self.units.par_iter_mut().zip(&self.sums).for_each(|(units, sums)| {
             *units = std::array::from_fn(|topic| (sums[topic] as f32 * scales[topic]) as u16);
         });

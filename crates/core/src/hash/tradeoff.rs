@@ -118,7 +118,7 @@ pub(crate) fn tradeoff(
     monitor.check(product(&[2, outcomes, size_of::<Outcome>()]))?;
 
     let sum = |slot| vectors.row(slot).data().iter().map(|&count| u64::from(count)).sum::<u64>();
-    let size = |slot| [sum(slot) as f64, (vectors.norm(slot) as f64).sqrt()];
+    let size = |slot| [sum(slot) as f64, (vectors.squared_length(slot) as f64).sqrt()];
     let sizes: Vec<Sizes> = (0..vectors.slots() as Slot).into_par_iter().map(size).collect();
     let limits = grid.hubs.iter().map(|rule| monitor.check(0).map(|()| rule.limits(&sizes, vectors.ranked.len())));
     let levels = Levels::new(&limits.collect::<Result<Vec<_>>>()?, &sizes);
@@ -229,7 +229,7 @@ fn clusters(
                 cell.clusters += u64::from(earlier == 0);
                 cell.tags += 1;
                 cell.pairs += earlier;
-                let scale = 1.0 / (vectors.norm(slot) as f64).sqrt();
+                let scale = 1.0 / (vectors.squared_length(slot) as f64).sqrt();
                 for (dimension, count) in entries(vectors.row(slot)) {
                     let (sum, entry) = (&mut centre[dimension as usize], f64::from(count) * scale);
                     cell.cosine_sum += *sum * entry;

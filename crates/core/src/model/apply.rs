@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::delta::Delta;
 use super::{Model, NO_SLOT, Strategy};
-use crate::row::{add_count, changed_row, norm};
+use crate::row::{add_count, changed_row, squared_length};
 use crate::scoring::Slot;
 use crate::{Change, List, Monitor, Result, Row, RowBuilder, TagId, entries};
 
@@ -49,7 +49,7 @@ impl Model {
                 self.slot_of[tag as usize] = self.tag_of.len() as Slot;
                 self.tag_of.push(tag);
                 self.vectors.rows.push(RowBuilder::empty());
-                self.vectors.norms.push(0);
+                self.vectors.squared_lengths.push(0);
                 self.lists.push(List::default());
             }
             self.vectors.ranked.push(self.slot_of[tag as usize]);
@@ -84,10 +84,10 @@ impl Model {
         for changed in changed.chunks(256) {
             let change_row = |&(slot, changes): &(Slot, &[(Slot, i64)])| {
                 let row = changed_row(self.vectors.row(slot), changes, monitor)?;
-                Ok((slot as usize, norm(&row)?, row))
+                Ok((slot as usize, squared_length(&row)?, row))
             };
-            for (slot, norm, row) in changed.par_iter().map(change_row).collect::<Result<Vec<_>>>()? {
-                (self.vectors.norms[slot], self.vectors.rows[slot]) = (norm, row);
+            for (slot, squared_length, row) in changed.par_iter().map(change_row).collect::<Result<Vec<_>>>()? {
+                (self.vectors.squared_lengths[slot], self.vectors.rows[slot]) = (squared_length, row);
             }
         }
 

@@ -57,7 +57,11 @@ impl Filter {
         let measure = |&slot: &Slot| {
             monitor.check(0)?;
             let ranked = RankedParts::of_row(vectors.row(slot), &self.part_of);
-            Ok((slot as usize, ranked.hash(self.rules.alpha), [ranked.total(), (vectors.norm(slot) as f64).sqrt()]))
+            Ok((
+                slot as usize,
+                ranked.hash(self.rules.alpha),
+                [ranked.total(), (vectors.squared_length(slot) as f64).sqrt()],
+            ))
         };
         for (slot, hash, sizes) in dirty.par_iter().map(measure).collect::<Result<Vec<_>>>()? {
             (self.hashes[slot], self.sizes[slot]) = (hash, sizes);
@@ -65,10 +69,10 @@ impl Filter {
 
         // The ranks still hold the tags that are leaving.
         let vocabulary = model.vocabulary().filter(|&tag| model.slot(tag).is_some()).count();
-        let [most_sum, most_norm] = self.rules.hubs.limits(&self.sizes, vocabulary);
+        let [most_sum, most_length] = self.rules.hubs.limits(&self.sizes, vocabulary);
         let mut moved = Vec::new();
-        for ((slot, is_hub), &[sum, norm]) in (0..).zip(&mut self.is_hub).zip(&self.sizes) {
-            let was_hub = std::mem::replace(is_hub, sum > most_sum || norm > most_norm);
+        for ((slot, is_hub), &[sum, length]) in (0..).zip(&mut self.is_hub).zip(&self.sizes) {
+            let was_hub = std::mem::replace(is_hub, sum > most_sum || length > most_length);
             if was_hub != *is_hub && dirty.binary_search(&slot).is_err() {
                 moved.push(slot);
             }

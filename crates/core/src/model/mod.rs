@@ -15,7 +15,7 @@ pub use filter::Hashed;
 pub use rescore::Strategy;
 
 use crate::pack::TagStats;
-use crate::row::norm;
+use crate::row::squared_length;
 use crate::scoring::{Slot, Vectors};
 use crate::{Counts, Entry, Error, List, ListRules, Monitor, Result, Row, RowBuilder, TagId, entries};
 
@@ -85,12 +85,12 @@ impl Model {
                 by_slot.filter(|&(slot, _)| slot != NO_SLOT).for_each(|(slot, count)| kept.push(slot, count));
                 *row = kept.finish()?;
             }
-            norm(row)
+            squared_length(row)
         };
-        let norms = rows.par_iter_mut().map(restrict).collect::<Result<_>>()?;
+        let squared_lengths = rows.par_iter_mut().map(restrict).collect::<Result<_>>()?;
 
         let ranked = sorted.iter().map(|&tag| slot_of[tag as usize]).collect();
-        let vectors = Vectors { rows, norms, ranks: Vec::new(), ranked };
+        let vectors = Vectors { rows, squared_lengths, ranks: Vec::new(), ranked };
         let lists = vec![List::default(); tag_of.len()];
         let mut model =
             Self { settings, items, slot_of, tag_of, vectors, lists, known: KnownDots::default(), filter: None };
@@ -135,7 +135,11 @@ impl Model {
 
     pub fn stats(&self, tag: TagId) -> TagStats {
         let part = self.filter.as_ref().and_then(|filter| filter.stored_part(tag));
-        TagStats { items: self.items(tag), norm: self.slot(tag).map_or(0, |slot| self.vectors.norm(slot)), part }
+        TagStats {
+            items: self.items(tag),
+            squared_length: self.slot(tag).map_or(0, |slot| self.vectors.squared_length(slot)),
+            part,
+        }
     }
 
     /// A tag's list, spare entries included.

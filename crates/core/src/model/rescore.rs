@@ -62,8 +62,11 @@ impl Model {
         }
         let length = |slot: Slot| {
             monitor.check(8 * slots)?;
-            let (dots, norm) = (Dots::of(&self.vectors, slot, 1).0, self.vectors.norm(slot));
-            let scores = dots.iter().zip(&self.vectors.norms).map(|(&d, &n)| crate::Measure::Cosine.score(d, norm, n));
+            let (dots, squared_length) = (Dots::of(&self.vectors, slot, 1).0, self.vectors.squared_length(slot));
+            let scores = dots
+                .iter()
+                .zip(&self.vectors.squared_lengths)
+                .map(|(&d, &n)| crate::Measure::Cosine.score(d, squared_length, n));
             let paired = |other| self.filter.as_ref().is_none_or(|filter| filter.pairs(slot, other));
             let listed = (0..).zip(scores).filter(|&(other, score)| score >= rules.least_score() && paired(other));
             Ok(listed.count().min(rules.kept()))
@@ -130,7 +133,7 @@ impl Model {
     pub fn anticipate(&mut self, monitor: &dyn Monitor) -> Result<bool> {
         const AT_ONCE: usize = 256;
         let mut slots: Vec<Slot> =
-            (0..self.vectors.slots() as Slot).filter(|&slot| self.vectors.norm(slot) > 0).collect();
+            (0..self.vectors.slots() as Slot).filter(|&slot| self.vectors.squared_length(slot) > 0).collect();
         let wanted = (self.room_for_dots() / 3).min(slots.len() / 16);
         if self.known.len() >= wanted {
             return Ok(false);

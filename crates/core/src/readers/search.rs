@@ -117,7 +117,7 @@ impl LoadedTag {
     }
 
     fn vector(&self) -> Vector<'_> {
-        Vector { row: &self.row, norm: self.stats.norm }
+        Vector { row: &self.row, squared_length: self.stats.squared_length }
     }
 }
 
@@ -146,5 +146,5 @@ fn mean_cosine(matrix: &mut impl Matrix, tag: TagId, centroid: &Centroid) -> f32
     let mut dot = 0.0;
     matrix.allow_interrupt();
     matrix.scan_row(tag, |other, count| dot += centroid.product(other, count));
-    centroid.mean_cosine_from(dot, matrix.stats(tag).map_or(0, |stats| stats.norm))
+    centroid.mean_cosine_from(dot, matrix.stats(tag).map_or(0, |stats| stats.squared_length))
 }

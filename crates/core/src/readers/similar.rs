@@ -24,7 +24,7 @@ pub fn similar_tags(
             && other != tag
             && let Some(stats) = matrix.stats(other)
         {
-            let score = measure.score(dot, own.norm, stats.norm);
+            let score = measure.score(dot, own.squared_length, stats.squared_length);
             if score >= least_score {
                 scored.push((other, score));
             }
@@ -66,5 +66,5 @@ pub fn similarity(matrix: &mut impl Matrix, tag: TagId, other: TagId, measure: M
             dot = dot.wrapping_add(u64::from(count) * u64::from(other_count));
         }
     }
-    Ok(Some(measure.score(dot, stats.norm, other_stats.norm)))
+    Ok(Some(measure.score(dot, stats.squared_length, other_stats.squared_length)))
 }

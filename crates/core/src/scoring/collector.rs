@@ -49,7 +49,11 @@ impl<'a> Collector<'a> {
         let floors = (0..vectors.slots() as Slot).into_par_iter().with_min_len(4096).map(floor);
         let (floors, shortlists) =
             floors.map(|floor| (AtomicU32::new(floor.score().to_bits()), Mutex::new(Shortlist::new(floor)))).unzip();
-        let lengths = vectors.norms.iter().map(|&norm| (MARGIN * (norm as f64).sqrt()) as f32).collect();
+        let lengths = vectors
+            .squared_lengths
+            .iter()
+            .map(|&squared_length| (MARGIN * (squared_length as f64).sqrt()) as f32)
+            .collect();
         Self { vectors, lengths, kept: rules.kept(), floors, shortlists }
     }
 
@@ -80,12 +84,12 @@ impl<'a> Collector<'a> {
 
     /// Offers a tag's scores to its own list, and to each list that `wants` them.
     pub fn offer_row(&self, slot: Slot, dots: &Dots, paired: impl Fn(Slot) -> bool, wants: impl Fn(Slot) -> bool) {
-        let (length, norm) = (self.lengths[slot as usize], self.vectors.norm(slot));
+        let (length, squared_length) = (self.lengths[slot as usize], self.vectors.squared_length(slot));
         let mut own = self.shortlist(slot).take();
         for ((other, &dot), &other_length) in (0..).zip(&dots.0).zip(&self.lengths) {
             let least = own.floor.score().min(self.floor(other)) * length * other_length;
             if dot as f32 > least && other != slot && paired(other) {
-                let score = Measure::Cosine.score(dot, norm, self.vectors.norm(other));
+                let score = Measure::Cosine.score(dot, squared_length, self.vectors.squared_length(other));
                 own.offer(key(self.vectors, Entry { tag: other, score }), self.kept);
                 if wants(other) {
                     self.offer(other, slot, score);

@@ -26,8 +26,8 @@ pub(crate) struct Job {
 impl Job {
     pub fn new(vectors: &Vectors, leaders: Vec<Slot>, others: Vec<Slot>) -> Self {
         let sorted = |mut slots: Vec<Slot>| {
-            slots.retain(|&slot| vectors.norm(slot) > 0);
-            slots.sort_by_cached_key(|&slot| Reverse((vectors.norm(slot), vectors.row(slot).nnz())));
+            slots.retain(|&slot| vectors.squared_length(slot) > 0);
+            slots.sort_by_cached_key(|&slot| Reverse((vectors.squared_length(slot), vectors.row(slot).nnz())));
             slots
         };
         let leaders = sorted(leaders);

@@ -26,7 +26,7 @@ pub(crate) type Slot = u32;
 #[derive(Default)]
 pub(crate) struct Vectors {
     pub rows: Vec<Row>,
-    pub norms: Vec<u64>,
+    pub squared_lengths: Vec<u64>,
     /// Each slot's place in the order of the tags' values, which breaks ties.
     pub ranks: Vec<u32>,
     /// The slot at each rank.
@@ -47,7 +47,7 @@ impl Vectors {
         slots.iter().map(|&slot| self.row(slot).nnz()).sum()
     }
 
-    pub fn norm(&self, slot: Slot) -> u64 {
-        self.norms[slot as usize]
+    pub fn squared_length(&self, slot: Slot) -> u64 {
+        self.squared_lengths[slot as usize]
     }
 }

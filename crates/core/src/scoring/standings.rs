@@ -16,7 +16,7 @@ use crate::Measure;
 
 #[derive(Clone, Copy, Default)]
 struct Tag {
-    norm: u64,
+    squared_length: u64,
     rank: u32,
     /// A little too low.
     length: f32,
@@ -37,8 +37,9 @@ impl<'a> Standings<'a> {
     /// The blocks must come in the order of their numbers.
     pub fn open(collector: &'a Collector<'a>, blocks: &[Block]) -> Self {
         let seat = |&slot: &Slot| {
-            let (norm, rank) = (collector.vectors.norm(slot), collector.vectors.ranks[slot as usize]);
-            let tag = Tag { norm, rank, length: collector.lengths[slot as usize] };
+            let (squared_length, rank) =
+                (collector.vectors.squared_length(slot), collector.vectors.ranks[slot as usize]);
+            let tag = Tag { squared_length, rank, length: collector.lengths[slot as usize] };
             Seat { tag, shortlist: collector.shortlist(slot).take() }
         };
         let seats = |block: &Block| Mutex::new(block.slots.iter().map(seat).collect()).into();
@@ -127,7 +128,8 @@ impl<const LANES: usize> Lanes<LANES> {
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize;
                 lanes &= lanes - 1;
-                let score = Measure::Cosine.score(dots[lane].as_(), self.tags[lane].norm, seat.tag.norm);
+                let score =
+                    Measure::Cosine.score(dots[lane].as_(), self.tags[lane].squared_length, seat.tag.squared_length);
                 seat.shortlist.offer(Key::new(score, self.tags[lane].rank), kept);
                 if dots[lane] >= leaders_need[lane] {
                     self.offers.push((lane, Key::new(score, seat.tag.rank)));

@@ -74,7 +74,7 @@ impl<K: Sink> WithSimd for Sweep<'_, K> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, _: S) -> Result<()> {
         let (blocks, vectors) = (self.blocks, self.vectors);
-        let longest = |block: &Block| u128::from(vectors.norm(block.slots[0]));
+        let longest = |block: &Block| u128::from(vectors.squared_length(block.slots[0]));
         let too_long_for =
             |bits: u32| blocks.partition_point(|b| longest(self.leaders) * longest(b) >= 1 << (2 * bits));
         let (wide, medium) = (too_long_for(32), too_long_for(16));

@@ -64,12 +64,12 @@ impl Dense {
         let vocabulary = self.vocabulary(settings);
         let count = |a: TagId, b: TagId| u128::from(self.pairs[a as usize][b as usize]);
         let dot = |a, b| vocabulary.iter().map(|&d| count(a, d) * count(b, d)).sum::<u128>() as f64;
-        let norms: Vec<f64> = (0..self.items.len() as TagId).map(|tag| dot(tag, tag)).collect();
+        let squared_lengths: Vec<f64> = (0..self.items.len() as TagId).map(|tag| dot(tag, tag)).collect();
         let mut rankings = vec![Vec::new(); self.items.len()];
         for &a in &vocabulary {
             let entry = |&b: &TagId| Entry {
                 tag: b,
-                score: (dot(a, b) / (norms[a as usize] * norms[b as usize]).sqrt()) as f32,
+                score: (dot(a, b) / (squared_lengths[a as usize] * squared_lengths[b as usize]).sqrt()) as f32,
             };
             let mut ranking: Vec<Entry> = vocabulary.iter().filter(|&&b| b != a && allowed(a, b)).map(entry).collect();
             ranking.retain(|entry| entry.score > 0.0 && f64::from(entry.score) >= settings.lists.min_similarity);

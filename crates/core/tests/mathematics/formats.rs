@@ -51,8 +51,8 @@ proptest! {
     }
 
     #[test]
-    fn lists_and_stats_come_back(tag: u32, score in 0.0..1.0_f32, bound in prop::option::of(0.0..1.0_f32), norm: u64, part in prop::option::of(0..64_u8)) {
-        let (list, stats) = (List { entries: vec![Entry { tag, score }], bound }, TagStats { items: tag, norm, part });
+    fn lists_and_stats_come_back(tag: u32, score in 0.0..1.0_f32, bound in prop::option::of(0.0..1.0_f32), squared_length: u64, part in prop::option::of(0..64_u8)) {
+        let (list, stats) = (List { entries: vec![Entry { tag, score }], bound }, TagStats { items: tag, squared_length, part });
         prop_assert_eq!(pack::decode_list(&pack::encode_list(&list)).unwrap(), list);
         let bytes = pack::encode_stats([TagStats::default(), stats].into_iter());
         prop_assert_eq!(PackedStats::new(&bytes).unwrap().get(1), Some(stats));

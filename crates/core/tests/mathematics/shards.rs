@@ -8,28 +8,28 @@ use crate::seeded;
 
 const TAGS: u32 = 40;
 
-type Items = Vec<Vec<TagId>>;
+type TagSets = Vec<Vec<TagId>>;
 
-fn items() -> impl Strategy<Value = Items> {
+fn items() -> impl Strategy<Value = TagSets> {
     prop::collection::vec(prop::collection::btree_set(0..TAGS, 0..9).prop_map(Vec::from_iter), 0..40)
 }
 
 /// Our id for each of the shard's, and its items before and after, under its own ids.
-fn shards() -> impl Strategy<Value = Vec<(Vec<TagId>, Items, Items)>> {
+fn shards() -> impl Strategy<Value = Vec<(Vec<TagId>, TagSets, TagSets)>> {
     prop::collection::vec((Just(Vec::from_iter(0..TAGS)).prop_shuffle(), items(), items()), 0..4)
 }
 
-fn incidence(items: &Items) -> Incidence {
+fn incidence(items: &TagSets) -> Incidence {
     let mut incidence = Incidence::default();
     items.iter().for_each(|item| incidence.push(item));
     incidence
 }
 
-fn by_hand<'a>(shards: impl Iterator<Item = (&'a Vec<TagId>, &'a Items)>) -> Counts {
-    let rename = |(ids, items): (&'a Vec<TagId>, &'a Items)| {
+fn by_hand<'a>(shards: impl Iterator<Item = (&'a Vec<TagId>, &'a TagSets)>) -> Counts {
+    let rename = |(ids, items): (&'a Vec<TagId>, &'a TagSets)| {
         items.iter().map(move |item| item.iter().map(|&tag| ids[tag as usize]).collect())
     };
-    Dense::of_items(TAGS as usize, &shards.flat_map(rename).collect::<Items>()).counts()
+    Dense::of_items(TAGS as usize, &shards.flat_map(rename).collect::<TagSets>()).counts()
 }
 
 proptest! {
