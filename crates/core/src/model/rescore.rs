@@ -20,17 +20,31 @@ pub enum Strategy {
 const KERNEL_COST: usize = 6;
 /// Offering one dot product to the lists, in the same unit.
 const OFFER_COST: usize = 2;
+/// All tags are scored if that costs less than this percentage of scoring the stale ones. It is above 100 because
+/// scoring everything leaves no short list to refill.
+const EVERYTHING_COST_PERCENT: usize = 150;
+/// The rows that the kernel computes for one batch may fill the room for dot products divided by this.
+const LEARNED_ROOM_DIVISOR: usize = 2;
 
 static EMPTY: List = List { entries: Vec::new(), bound: None };
 
-/// How the tags of one pass get their scores.
-struct Plan {
-    /// Tags whose rows of dot products the kernel brings first.
+/// Which tags a batch scores.
+enum Plan {
+    /// All tags, by these jobs.
+    Everything(Vec<Job>),
+    /// Only the stale tags.
+    Stale(Methods),
+}
+
+/// How each tag of one pass gets its scores.
+struct Methods {
+    /// Tags whose rows of dot products the kernel computes before the pass. They are also in `singly`.
     learned: Vec<Slot>,
     /// Tags that are scored one by one, from known dot products or from new ones.
     singly: Vec<Slot>,
+    /// The kernel's jobs for the other tags.
     jobs: Vec<Job>,
-    /// What to weigh against scoring everything, if that could be cheaper.
+    /// The cost of the tags without known dot products. `None` if scoring everything is not worth considering.
     cost: Option<usize>,
 }
 
@@ -105,26 +119,27 @@ impl Model {
         let used = if mostly_delta { Strategy::Delta } else { Strategy::Recalculate };
 
         let room = if strategy == Strategy::Recalculate { 0 } else { self.room_for_dots() };
-        let plan = self.plan(stale, strategy, if uses_delta { room } else { 0 });
-        if let Some(cost) = plan.cost {
-            // Scoring everything leaves no list short, which is worth some extra pairs.
-            let everything = self.all_jobs();
-            if 2 * self.kernel_cost(&everything) < 3 * cost {
-                return Ok((self.score_all(&everything, monitor)?, Strategy::Recalculate));
-            }
+        let methods = match self.plan(stale, strategy, if uses_delta { room } else { 0 }) {
+            Plan::Everything(jobs) => return Ok((self.score_all(&jobs, monitor)?, Strategy::Recalculate)),
+            Plan::Stale(methods) => methods,
+        };
+        if !methods.learned.is_empty() {
+            self.known.learn(&methods.learned, &self.vectors, self.settings.arch, monitor)?;
         }
-        if !plan.learned.is_empty() {
-            self.known.learn(&plan.learned, &self.vectors, self.settings.arch, monitor)?;
-        }
-        let mut relisted = self.pass(&self.roles(stale, Role::Merged), &plan.singly, &plan.jobs, room, monitor)?;
-
-        let is_short = |list: &List| list.bound.is_some() && list.entries.len() < self.settings.lists.shown();
-        let short: Vec<Slot> = relisted.iter().copied().filter(|&slot| is_short(&self.lists[slot as usize])).collect();
-        let plan = self.plan(&short, Strategy::Auto, 0);
-        self.pass(&self.roles(&short, Role::Untouched), &plan.singly, &plan.jobs, 0, monitor)?;
+        let mut relisted =
+            self.pass(&self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
+        self.refill_short_lists(&relisted, monitor)?;
         self.known.keep(Vec::new(), room, &self.vectors);
         relisted.sort_unstable();
         Ok((relisted, used))
+    }
+
+    /// Scores a tag again if its list has fallen below `top_k` while its ranking may hold more tags.
+    fn refill_short_lists(&mut self, relisted: &[Slot], monitor: &dyn Monitor) -> Result<()> {
+        let is_short = |list: &List| list.bound.is_some() && list.entries.len() < self.settings.lists.shown();
+        let short: Vec<Slot> = relisted.iter().copied().filter(|&slot| is_short(&self.lists[slot as usize])).collect();
+        let methods = self.choose_methods(&short, Strategy::Auto, 0);
+        self.pass(&self.roles(&short, Role::Untouched), &methods.singly, &methods.jobs, 0, monitor).map(drop)
     }
 
     /// Learns some dot products of the longest vectors before a batch asks for them. False if there are enough.
@@ -165,8 +180,20 @@ impl Model {
         KERNEL_COST * kernel::work(&self.vectors, jobs)
     }
 
-    /// There is `room` for so many rows of dot products.
-    fn plan(&self, slots: &[Slot], strategy: Strategy, room: usize) -> Plan {
+    /// Chooses between scoring the stale tags and scoring all tags. `room` is as in `choose_methods`.
+    fn plan(&self, stale: &[Slot], strategy: Strategy, room: usize) -> Plan {
+        let methods = self.choose_methods(stale, strategy, room);
+        if let Some(cost) = methods.cost {
+            let everything = self.all_jobs();
+            if 100 * self.kernel_cost(&everything) < EVERYTHING_COST_PERCENT * cost {
+                return Plan::Everything(everything);
+            }
+        }
+        Plan::Stale(methods)
+    }
+
+    /// Chooses the cheapest way to score these tags. `room` is how many rows of dot products may be kept.
+    fn choose_methods(&self, slots: &[Slot], strategy: Strategy, room: usize) -> Methods {
         let (mut singly, unknown): (Vec<Slot>, Vec<Slot>) = slots.iter().partition(|&&s| self.known.get(s).is_some());
         let cost = |&slot: &Slot| Dots::work(&self.vectors, slot) + OFFER_COST * self.vectors.slots();
         let cost_singly: usize = unknown.par_iter().map(cost).sum();
@@ -178,16 +205,18 @@ impl Model {
                 && cost < cost_singly
             {
                 // For a little more work the kernel gives whole rows, which spare later batches most of theirs.
-                return match 2 * unknown.len() <= room {
-                    true => Plan { learned: unknown, singly: slots.to_vec(), jobs: Vec::new(), cost: Some(cost) },
-                    false => Plan { learned: Vec::new(), singly, jobs, cost: Some(cost) },
-                };
+                if unknown.len() <= room / LEARNED_ROOM_DIVISOR {
+                    return Methods { learned: unknown, singly: slots.to_vec(), jobs: Vec::new(), cost: Some(cost) };
+                }
+                return Methods { learned: Vec::new(), singly, jobs, cost: Some(cost) };
             }
             // A filter's jobs for some tags repeat the hubs, so those for all tags can cost less.
-            cost = self.filter.as_ref().map(|_| cost_singly);
+            if self.filter.is_some() {
+                cost = Some(cost_singly);
+            }
         }
         singly.extend(unknown);
-        Plan { learned: Vec::new(), singly, jobs: Vec::new(), cost }
+        Methods { learned: Vec::new(), singly, jobs: Vec::new(), cost }
     }
 
     /// The kernel's jobs for all pairs that hold a tag which `leads`.
