@@ -8,6 +8,13 @@ use sprs::CsMatViewI;
 use crate::row::{add_count, entries};
 use crate::{Monitor, Result, Row, RowBuilder, TagId};
 
+/// Popular tags have neighbouring ids, so the rows are cut into many tasks, or one thread would get them all.
+const LEAST_TASKS: usize = 256;
+/// How many items' tags are fetched from memory together.
+const ITEMS_AT_ONCE: usize = 64;
+/// Sorting costs as much for each tag as scanning this many words of the bitmap.
+const SORT_COST: usize = 16;
+
 /// The tag sets of some items.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Incidence {
@@ -73,8 +80,7 @@ impl Counts {
         let by_item = CsMatViewI::new((incidence.items(), tags), &incidence.starts, &incidence.tags, &marks);
         let by_tag = by_item.to_other_storage();
 
-        // Popular tags stand together, so tasks stay small enough to be shared out.
-        let tasks = self.rows.par_iter_mut().zip(&mut self.items).enumerate().with_max_len((tags / 256).max(1));
+        let tasks = self.rows.par_iter_mut().zip(&mut self.items).enumerate().with_max_len((tags / LEAST_TASKS).max(1));
         let tallies: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(Tally::new(tags))).collect();
         tasks.try_for_each_init(
             || tallies[rayon::current_thread_index().unwrap_or(0)].lock().expect("no holder panics"),
@@ -86,10 +92,10 @@ impl Counts {
                 // No pair outnumbers its tags, so this check covers the whole row.
                 *items = add_count(*items, carriers.len() as i64)?;
                 entries(row).for_each(|(other, count)| tally.add(other, count));
-                for carriers in carriers.chunks(64) {
+                for carriers in carriers.chunks(ITEMS_AT_ONCE) {
                     monitor.check(0)?;
                     // Finding and touching the items first lets their cache misses overlap.
-                    let mut found: [&[TagId]; 64] = [&[]; 64];
+                    let mut found: [&[TagId]; ITEMS_AT_ONCE] = [&[]; ITEMS_AT_ONCE];
                     found.iter_mut().zip(carriers).for_each(|(tags, &item)| *tags = incidence.item(item as usize));
                     std::hint::black_box(found.iter().filter_map(|tags| tags.last()).fold(0, |all, tag| all ^ tag));
                     found[..carriers.len()].iter().copied().flatten().for_each(|&other| tally.add(other, 1));
@@ -132,7 +138,7 @@ impl Tally {
                 row.push(tag, count);
             }
         };
-        if touched.len() * 16 < self.bitmap.len() {
+        if touched.len() * SORT_COST < self.bitmap.len() {
             touched.sort_unstable();
             touched.iter().copied().for_each(take);
         } else {

@@ -10,6 +10,8 @@ use crate::{Change, Error, List, Result, Row, TagId, entries};
 pub const FORMAT: u8 = 1;
 /// A chunk of counts holds at most this many entries, which bounds what one changed count rewrites.
 const CHUNK_ENTRIES: usize = 384;
+/// A build fills its chunks only this far, so that the first new pair does not split one.
+const NEW_CHUNK_ENTRIES: usize = CHUNK_ENTRIES * 7 / 8;
 const UNDECODABLE: Error = Error::Damaged("packed bytes do not decode");
 
 fn encode(value: &(impl Serialize + ?Sized), capacity: usize) -> Vec<u8> {
@@ -93,7 +95,7 @@ fn encode_numbers(numbers: &[u64]) -> Vec<u8> {
 /// Packs the rows of the tags from `first` on, leaving the chunks some room to grow.
 pub fn encode_rows(first: TagId, rows: &[Row]) -> Vec<CountChunk> {
     let keyed = rows.iter().zip(first..).flat_map(|(row, tag)| entries(row).map(move |e| (pair_key((tag, e.0)), e.1)));
-    count_chunks(keyed, CHUNK_ENTRIES * 7 / 8)
+    count_chunks(keyed, NEW_CHUNK_ENTRIES)
 }
 
 /// Appends a chunk's entries.
@@ -116,7 +118,9 @@ pub fn decode_counts(bytes: &[u8], entries: &mut Vec<(u64, u32)>) -> Result<()> 
 /// The chunks that replace one after these changes: none if it empties, several if it overflows.
 pub fn change_counts(bytes: Option<&[u8]>, changes: &[((TagId, TagId), i64)]) -> Result<Vec<CountChunk>> {
     let mut old = Vec::new();
-    bytes.map_or(Ok(()), |bytes| decode_counts(bytes, &mut old))?;
+    if let Some(bytes) = bytes {
+        decode_counts(bytes, &mut old)?;
+    }
     let mut new = Vec::with_capacity(old.len() + changes.len());
     let old = old.into_iter().map(|(key, count)| (key_pair(key), count));
     merge_changes(old, changes, |pair, count| new.push((pair_key(pair), count)))?;

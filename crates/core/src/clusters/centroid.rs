@@ -2,6 +2,9 @@
 
 use crate::{Row, TagId, entries};
 
+/// Once more than one dimension in this many is listed as used, `clear` zeroes the whole sum instead.
+const DIMENSIONS_PER_LISTED: usize = 8;
+
 /// A tag's row of counts, and its squared length.
 #[derive(Clone, Copy)]
 pub struct Vector<'a> {
@@ -40,7 +43,7 @@ impl Centroid {
     pub fn add(&mut self, Vector { row, squared_length }: Vector) {
         let (scale, sum) = (scale(squared_length), self.sum.as_mut_slice());
         entries(row).for_each(|(tag, count)| sum[tag as usize] += scale * f64::from(count));
-        self.used.take_if(|used| used.len() + row.nnz() > sum.len() / 8);
+        self.used.take_if(|used| used.len() + row.nnz() > sum.len() / DIMENSIONS_PER_LISTED);
         self.used.iter_mut().for_each(|used| used.extend_from_slice(row.indices()));
         self.members += 1;
     }

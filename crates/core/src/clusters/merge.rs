@@ -33,7 +33,9 @@ pub(super) fn merge(
         for &tag in host {
             holders[tag as usize].retain(|&guest| !is_gone[guest]);
             for &guest in &holders[tag as usize] {
-                guests.extend((shared[guest] == 0).then_some(guest));
+                if shared[guest] == 0 {
+                    guests.push(guest);
+                }
                 shared[guest] += 1;
             }
         }

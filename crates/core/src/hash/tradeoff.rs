@@ -9,6 +9,9 @@ use super::{DimensionOrder, Hash, HubRule, Part, RankedParts, Sizes};
 use crate::scoring::{Slot, Vectors};
 use crate::{Monitor, Result, entries};
 
+/// The high pairs are tallied this many at a time, between two checks of the monitor.
+const PAIRS_AT_ONCE: usize = 1 << 16;
+
 /// Stands for all combinations of its values.
 pub struct Grid {
     pub order: DimensionOrder,
@@ -180,7 +183,7 @@ fn tally(
 ) -> Result<Vec<u64>> {
     let mut high = vec![0; thresholds.len()];
     for_high_pairs(vectors, thresholds[0], arch, monitor, |pairs| {
-        for pairs in pairs.chunks(1 << 16) {
+        for pairs in pairs.chunks(PAIRS_AT_ONCE) {
             let place = |&Pair { slots, cosine }: &Pair| {
                 let band = passed(thresholds, cosine.into()).checked_sub(1)?;
                 high[band] += 1;

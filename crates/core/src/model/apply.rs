@@ -10,6 +10,9 @@ use crate::row::{add_count, changed_row, squared_length};
 use crate::scoring::Slot;
 use crate::{Change, List, Monitor, Result, Row, RowBuilder, TagId, entries};
 
+/// Rows are rewritten this many at a time, so that few are in memory both old and new.
+const ROWS_AT_ONCE: usize = 256;
+
 /// What a batch did to a model.
 #[derive(Debug)]
 pub struct Applied {
@@ -81,7 +84,7 @@ impl Model {
 
         let delta = self.delta(change, entering, &leaving, &moves, monitor)?;
         let changed = delta.rows().collect::<Vec<_>>();
-        for changed in changed.chunks(256) {
+        for changed in changed.chunks(ROWS_AT_ONCE) {
             let change_row = |&(slot, changes): &(Slot, &[(Slot, i64)])| {
                 let row = changed_row(self.vectors.row(slot), changes, monitor)?;
                 Ok((slot as usize, squared_length(&row)?, row))
@@ -119,7 +122,9 @@ impl Model {
 
         let stays = |tag| self.slot(tag).filter(|&slot| !moves[slot as usize]);
         for &((tag, other), difference) in &change.pairs {
-            changes.extend(stays(tag).zip(stays(other)).map(|pair| (pair, difference)));
+            if let (Some(slot), Some(other)) = (stays(tag), stays(other)) {
+                changes.push(((slot, other), difference));
+            }
         }
         let mut both_ways = |slot: Slot, other: Slot, difference: i64| {
             changes.push(((slot, other), difference));

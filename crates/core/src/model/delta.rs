@@ -8,6 +8,9 @@ use rayon::prelude::*;
 use crate::scoring::{Slot, Vectors, kernel};
 use crate::{Dots, Monitor, Result};
 
+/// A row of dot products that must grow gets one spare place for this many slots.
+const SLOTS_PER_SPARE: usize = 32;
+
 /// The symmetric `ΔC` over the vocabulary. Its rows are those of the dirty tags.
 pub(super) struct Delta {
     dirty: Vec<Slot>,
@@ -83,6 +86,7 @@ impl KnownDots {
 
     /// About how many entries `update` reads.
     pub fn work(&self, vectors: &Vectors, delta: &Delta) -> usize {
+        /// Finding one count in a row costs as much as reading this many entries.
         const SEARCH: usize = 16;
         let own_rows = delta.rows().filter(|(slot, _)| self.0.contains_key(slot));
         let own: usize = own_rows.flat_map(|(_, row)| row).map(|&(dimension, _)| vectors.row(dimension).nnz()).sum();
@@ -97,7 +101,7 @@ impl KnownDots {
             monitor.check(0)?;
             if dots.0.capacity() < vectors.slots() {
                 // Doubling would overrun the budget, and growing by single slots would copy every row each time.
-                dots.0.reserve_exact(vectors.slots() + vectors.slots() / 32 - dots.0.len());
+                dots.0.reserve_exact(vectors.slots() + vectors.slots() / SLOTS_PER_SPARE - dots.0.len());
             }
             dots.0.resize(vectors.slots(), 0);
             let own = delta.row(slot);

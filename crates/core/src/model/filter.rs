@@ -90,7 +90,11 @@ impl Filter {
         let mut clusters = BTreeMap::<Hash, (Vec<Slot>, Vec<Slot>)>::new();
         for &slot in &clustered {
             let (leaders, others) = clusters.entry(self.hashes[slot as usize]).or_default();
-            if leads(slot) { leaders } else { others }.push(slot);
+            if leads(slot) {
+                leaders.push(slot);
+            } else {
+                others.push(slot);
+            }
         }
         clusters
             .retain(|_, (leaders, others)| !leaders.is_empty() && leaders.len() + others.len() + idle_hubs.len() > 1);

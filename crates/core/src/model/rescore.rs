@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use super::delta::Delta;
-use crate::scoring::{Collector, Job, Slot, kernel};
+use crate::scoring::{BLOCK_ROWS, Collector, Job, Slot, kernel};
 use crate::{Dots, Error, List, Monitor, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,6 +25,14 @@ const OFFER_COST: usize = 2;
 const EVERYTHING_COST_PERCENT: usize = 150;
 /// The rows that the kernel computes for one batch may fill the room for dot products divided by this.
 const LEARNED_ROOM_DIVISOR: usize = 2;
+/// Rows are computed ahead of need until they fill the room divided by this,
+const ANTICIPATED_ROOM_DIVISOR: usize = 3;
+/// or until one tag in this many has one.
+const TAGS_PER_ANTICIPATED_ROW: usize = 16;
+/// With fewer tags than this for each thread, the threads share the dimensions of each tag.
+const FEW_TAGS_PER_THREAD: usize = 4;
+/// Tags are scored singly in rounds of this many for each thread, which bounds the memory for their new rows.
+const ROUND_TAGS_PER_THREAD: usize = 16;
 
 static EMPTY: List = List { entries: Vec::new(), bound: None };
 
@@ -74,7 +82,7 @@ impl Model {
         if monitor.check(bytes(slots * rules.kept().min(slots))).is_ok() {
             return Ok(());
         }
-        let length = |slot: Slot| {
+        let list_entries = |slot: Slot| {
             monitor.check(8 * slots)?;
             let (dots, squared_length) = (Dots::of(&self.vectors, slot, 1).0, self.vectors.squared_length(slot));
             let scores = dots
@@ -86,7 +94,7 @@ impl Model {
             Ok(listed.count().min(rules.kept()))
         };
         let sample = (0..SAMPLES).into_par_iter().map(|index| ((2 * index + 1) * slots / (2 * SAMPLES)) as Slot);
-        let pairs = sample.map(length).sum::<Result<usize>>()? * slots / SAMPLES;
+        let pairs = sample.map(list_entries).sum::<Result<usize>>()? * slots / SAMPLES;
         monitor.check(bytes(pairs)).map_err(|error| match error {
             Error::Memory { needed, limit } => Error::TooManyPairs { pairs, needed, limit },
             other => other,
@@ -149,14 +157,15 @@ impl Model {
         const AT_ONCE: usize = 256;
         let mut slots: Vec<Slot> =
             (0..self.vectors.slots() as Slot).filter(|&slot| self.vectors.squared_length(slot) > 0).collect();
-        let wanted = (self.room_for_dots() / 3).min(slots.len() / 16);
+        let wanted = (self.room_for_dots() / ANTICIPATED_ROOM_DIVISOR).min(slots.len() / TAGS_PER_ANTICIPATED_ROW);
         if self.known.len() >= wanted {
             return Ok(false);
         }
         slots.retain(|&slot| self.known.get(slot).is_none());
         slots.sort_by_key(|&slot| std::cmp::Reverse(self.vectors.row(slot).nnz()));
         slots.truncate(AT_ONCE.min(wanted - self.known.len()));
-        self.known.learn(&slots, &self.vectors, self.settings.arch, monitor).map(|()| true)
+        self.known.learn(&slots, &self.vectors, self.settings.arch, monitor)?;
+        Ok(true)
     }
 
     fn room_for_dots(&self) -> usize {
@@ -168,7 +177,7 @@ impl Model {
         let upkeep = self.known.work(&self.vectors, delta);
         let known = stale.iter().filter(|&&slot| self.known.get(slot).is_some()).count();
         // One panel's worth is always spent: later batches will want the rows.
-        upkeep + known * OFFER_COST * self.vectors.slots() <= self.panel_cost() * known.div_ceil(128).max(1)
+        upkeep + known * OFFER_COST * self.vectors.slots() <= self.panel_cost() * known.div_ceil(BLOCK_ROWS).max(1)
     }
 
     /// What the kernel takes for its first panel, however few rows that holds.
@@ -260,8 +269,8 @@ impl Model {
         let collector = Collector::new(vectors, settings.lists, base);
 
         let threads = rayon::current_num_threads();
-        let parts = if singly.len() < 4 * threads { threads } else { 1 };
-        for slots in singly.chunks(16 * threads) {
+        let parts = if singly.len() < FEW_TAGS_PER_THREAD * threads { threads } else { 1 };
+        for slots in singly.chunks(ROUND_TAGS_PER_THREAD * threads) {
             let score = |&slot: &Slot| {
                 monitor.check(8 * parts * vectors.slots())?;
                 let new = known.get(slot).is_none().then(|| Dots::of(vectors, slot, parts));
@@ -269,7 +278,10 @@ impl Model {
                 let paired = |other| filter.as_ref().is_none_or(|filter| filter.pairs(slot, other));
                 collector.offer_row(slot, dots, paired, |other| role(other) == Role::Merged);
                 collector.close(slot);
-                Ok(new.filter(|_| room > 0).map(|dots| (slot, dots)))
+                match new {
+                    Some(dots) if room > 0 => Ok(Some((slot, dots))),
+                    _ => Ok(None),
+                }
             };
             let new =
                 slots.par_iter().with_max_len(1).map(score).filter_map(Result::transpose).collect::<Result<_>>()?;
@@ -294,7 +306,10 @@ impl Model {
             };
             let changed = new != *list;
             *list = new;
-            changed.then(|| monitor.check(0).map(|()| slot))
+            if !changed {
+                return None;
+            }
+            Some(monitor.check(0).map(|()| slot))
         };
         lists.par_iter_mut().enumerate().filter_map(merge).collect()
     }

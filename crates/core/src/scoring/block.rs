@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use super::{Slot, Vectors};
 
-pub(super) const BLOCK_ROWS: usize = 128;
+pub(crate) const BLOCK_ROWS: usize = 128;
 /// Comparing a streamed row's products with the lists costs as much as this many of its entries.
 pub(super) const ROW_WORK: usize = 12;
 

@@ -18,6 +18,9 @@ const CLOSED: f32 = f32::INFINITY;
 /// reaches the floor.
 const MARGIN: f64 = 1.0 - 4.0 / (1 << 24) as f64;
 
+/// Finding a floor is quick, so smaller tasks would cost more to share out than to do.
+const LEAST_SLOTS_PER_TASK: usize = 4096;
+
 pub(crate) struct Collector<'a> {
     pub vectors: &'a Vectors,
     /// Of each vector, a little too low.
@@ -46,7 +49,7 @@ impl<'a> Collector<'a> {
             Some(_) => least,
             None => Key::least(CLOSED),
         };
-        let floors = (0..vectors.slots() as Slot).into_par_iter().with_min_len(4096).map(floor);
+        let floors = (0..vectors.slots() as Slot).into_par_iter().with_min_len(LEAST_SLOTS_PER_TASK).map(floor);
         let (floors, shortlists) =
             floors.map(|floor| (AtomicU32::new(floor.score().to_bits()), Mutex::new(Shortlist::new(floor)))).unzip();
         let lengths = vectors

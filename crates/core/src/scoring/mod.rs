@@ -13,6 +13,7 @@ mod shortlist;
 mod standings;
 mod sweep;
 
+pub(crate) use block::BLOCK_ROWS;
 pub(crate) use collector::Collector;
 pub use dots::Dots;
 pub(crate) use kernel::Job;

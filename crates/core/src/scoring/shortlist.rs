@@ -3,7 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// A score above a reversed rank, so that the better of two entries is the greater integer.
+/// The first offer reserves room for at most this many, since a list without `top_k` has no limit.
+const MOST_RESERVED: usize = 32;
+
+/// The score in the high half and the inverted rank in the low half, so that the better entry is the greater integer.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Key(pub u64);
 
@@ -47,7 +50,7 @@ impl Shortlist {
         }
         if self.offers.len() < kept {
             if self.offers.is_empty() {
-                self.offers.reserve_exact(kept.min(32));
+                self.offers.reserve_exact(kept.min(MOST_RESERVED));
             }
             self.offers.push(Reverse(key));
         } else if let Some(mut worst) = self.offers.peek_mut() {

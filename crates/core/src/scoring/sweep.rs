@@ -88,8 +88,11 @@ impl<K: Sink> WithSimd for Sweep<'_, K> {
 impl<K: Sink> Sweep<'_, K> {
     #[inline(always)]
     fn stream<T: Lane, const LANES: usize>(&mut self, blocks: &[Block]) -> Result<()> {
+        if blocks.is_empty() {
+            return Ok(());
+        }
         let (count, mut sums) = (self.leaders.slots.len(), Vec::new());
-        for first in (0..count).step_by(LANES).filter(|_| !blocks.is_empty()) {
+        for first in (0..count).step_by(LANES) {
             let leaders = Leaders { block: self.leaders, places: first..count.min(first + LANES) };
             let lines = self.panel.spread::<T, LANES>(self.vectors, leaders.slots(), self.monitor)?;
             let mut lanes = self.sink.lanes(&leaders);

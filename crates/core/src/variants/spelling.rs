@@ -184,7 +184,8 @@ impl Spelling {
         };
         let z = if spelling_counts { (word.len() as f64 / f64::from(rules.full_length)).min(1.0) } else { 0.0 };
         let lacking = rules.min_weight - z * alike;
-        Some(if lacking > 0.0 { lacking / (1.0 - z) } else { 0.0 }).filter(|&least| least <= 1.0)
+        let least = if lacking > 0.0 { lacking / (1.0 - z) } else { 0.0 };
+        if least <= 1.0 { Some(least) } else { None }
     }
 }
 

@@ -9,7 +9,7 @@ use tagsim_core::{
 };
 
 use crate::brute_force::{Dense, assert_lists};
-use crate::histories::{histories, replay};
+use crate::histories::{Afterwards, histories, replay};
 use crate::lists::{matrices, rules};
 use crate::seeded;
 
@@ -229,7 +229,11 @@ fn batches_of_a_dense_space_end_as_a_fresh_build() {
     let draw = |seed: u32| (seed.wrapping_mul(0x9e37_79b1).rotate_left(15).wrapping_mul(0x85eb_ca6b) >> 8) % TAGS;
     let batch = |items: std::ops::Range<u16>, size: u32| {
         let tags = |item: u16| BTreeSet::from_iter((0..size).map(|index| draw(u32::from(item) * 64 + index)));
-        (items.map(|item| (item, Vec::from_iter(tags(item)))).collect(), tagsim_core::Strategy::Recalculate, false)
+        (
+            items.map(|item| (item, Vec::from_iter(tags(item)))).collect(),
+            tagsim_core::Strategy::Recalculate,
+            Afterwards::Keep,
+        )
     };
     let history = vec![batch(0..600, 60), batch(0..3, 5), batch(600..620, 5), batch(4..9, 3), batch(620..660, 5)];
     let settings = Settings::new(ListRules { top_k: Some(3), min_similarity: 0.0 }, 1);

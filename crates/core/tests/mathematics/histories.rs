@@ -9,18 +9,24 @@ use crate::brute_force::{Dense, assert_lists, compare};
 use crate::lists::rules;
 use crate::seeded;
 
-/// Items' new tags, the strategy that applies them, and whether the model is then reloaded from its lists.
-pub type Step = (BTreeMap<u16, Vec<TagId>>, Strategy, bool);
+/// Items' new tags, the strategy that applies them, and what then becomes of the model.
+pub type Step = (BTreeMap<u16, Vec<TagId>>, Strategy, Afterwards);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Afterwards {
+    Keep,
+    /// The model is made again from the counts and its lists.
+    Reload,
+}
 
 pub fn histories(tags: u32, items: u16, batch: usize) -> impl proptest::strategy::Strategy<Value = Vec<Step>> {
     let tag = prop_oneof![0..tags.min(6), 0..tags, 0..tags];
     let tags = prop_oneof![1 => Just(vec![]), 3 => prop::collection::btree_set(tag, 1..6).prop_map(Vec::from_iter)];
     let changes = |size| prop::collection::btree_map(0..items, tags.clone(), size);
     let strategy = prop::sample::select(vec![Strategy::Auto, Strategy::Recalculate, Strategy::Delta, Strategy::Delta]);
-    prop::collection::vec(
-        (prop_oneof![2 => changes(1..3), 1 => changes(1..batch)], strategy, prop::bool::weighted(0.1)),
-        1..16,
-    )
+    let afterwards =
+        prop::bool::weighted(0.1).prop_map(|reloads| if reloads { Afterwards::Reload } else { Afterwards::Keep });
+    prop::collection::vec((prop_oneof![2 => changes(1..3), 1 => changes(1..batch)], strategy, afterwards), 1..16)
 }
 
 /// Runs a history from an empty space, and lets `check` see the model after each step.
@@ -33,7 +39,7 @@ pub fn replay(
 ) {
     let mut items: BTreeMap<u16, Vec<TagId>> = BTreeMap::new();
     let mut model = Dense::of_items(0, []).filtered_model(settings, filter).unwrap();
-    for (step, (changes, strategy, reloads)) in history.into_iter().enumerate() {
+    for (step, (changes, strategy, afterwards)) in history.into_iter().enumerate() {
         let (mut before, mut after) = (Incidence::default(), Incidence::default());
         for (item, tags) in changes {
             after.push(&tags);
@@ -55,11 +61,13 @@ pub fn replay(
         if strategy == Strategy::Auto {
             model.anticipate(&Unwatched).unwrap();
         }
-        if reloads {
+        if afterwards == Afterwards::Reload {
             let mut reloaded = Model::new(counts, &dense.vocabulary(&settings), settings, &Unwatched).unwrap();
             (0..tags as TagId).for_each(|tag| reloaded.restore_list(tag, model.list(tag)).unwrap());
             let order = (0..tags as TagId).map(|tag| model.stats(tag).part).collect();
-            filter.map_or(Ok(()), |rules| reloaded.filter(rules, Some(order), &Unwatched)).unwrap();
+            if let Some(rules) = filter {
+                reloaded.filter(rules, Some(order), &Unwatched).unwrap();
+            }
             model = reloaded;
         }
         // A build on the way leaves a filter with both stored parts and later tags.
