@@ -89,7 +89,7 @@ impl Counts {
                 if carriers.is_empty() {
                     return Ok(());
                 }
-                // No pair outnumbers its tags, so this check covers the whole row.
+                // A pair is on no more items than either tag, so if this count does not overflow, none in the row does.
                 *items = add_count(*items, carriers.len() as i64)?;
                 entries(row).for_each(|(other, count)| tally.add(other, count));
                 for carriers in carriers.chunks(ITEMS_AT_ONCE) {

@@ -17,8 +17,8 @@ pub struct List {
     pub entries: Vec<Entry>,
     /// No tag outside the list scores higher than this. `None` if the ranking ends with the list.
     ///
-    /// It stays when the last entries fall away. The last entry alone would bound the list too, but would only ever
-    /// move up, so that lists kept running short.
+    /// It stays the same when entries leave the list, so later scores above it can fill their places. With only the
+    /// last entry as a bound, each loss would raise the bar, and lists would often run short.
     pub bound: Option<f32>,
 }
 

@@ -7,7 +7,7 @@ use crate::{Monitor, Result, TagId};
 /// Sorts clusters by falling size. Then each in turn takes in the later ones that have at least half their tags in it,
 /// and that `absorbs(host, guest's size, guest's other tags)` accepts.
 ///
-/// A host is judged as it was before it took any, or one would roll up the whole space.
+/// Guests are compared with the host as it was before it took any. Otherwise one host could absorb all clusters.
 pub(super) fn merge(
     mut clusters: Vec<Vec<TagId>>,
     tag_ids: usize,

@@ -9,7 +9,7 @@ use crate::{List, ListRules, Monitor, Result};
 
 /// A round covers at most this many pairs, since all of them may turn out high.
 const MOST_PAIRS: usize = 32 << 20;
-/// The offer, its growing heap, the entry and the pair that it becomes.
+/// The memory for the offer, its growing heap, the entry and the pair that it becomes.
 const BYTES_PER_PAIR: usize = 48;
 
 pub(super) struct Pair {
@@ -29,7 +29,7 @@ pub(super) fn for_high_pairs(
     slots.sort_by_key(|&slot| Reverse(vectors.squared_length(slot)));
     let (mut rest, empty) = (slots.as_slice(), List::default());
     while !rest.is_empty() {
-        // The kernel lays the rows out once more.
+        // The kernel copies the rows, so count that memory too.
         let (layout, mut size) = (8 * vectors.entries(rest), (MOST_PAIRS / rest.len()).clamp(1, rest.len()));
         while size > 1 && monitor.check(layout + size * rest.len() * BYTES_PER_PAIR).is_err() {
             size /= 2;
@@ -45,7 +45,7 @@ pub(super) fn for_high_pairs(
         for &slot in leaders {
             monitor.check(0)?;
             let found = collector.merge(slot, &empty, |_| false).unwrap_or_default().entries.into_iter();
-            // Two leaders have each found the other.
+            // A pair of two leaders is in both their lists, so take it from only one.
             let new = found.filter(|entry| !leads[entry.tag as usize] || entry.tag > slot);
             pairs.extend(new.map(|entry| Pair { slots: [slot, entry.tag], cosine: entry.score }));
         }

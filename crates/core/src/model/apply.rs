@@ -1,4 +1,15 @@
 //! Applies a change to the vectors, as tags enter and leave the vocabulary.
+//!
+//! The vocabulary is the tags on at least `min_count` items. The model has a row and a column of counts only for
+//! those, so it cannot know the counts of a tag that enters. A batch therefore takes two calls. `Model::admit` finds
+//! the entering tags and gives each a slot and a rank. The caller fetches their rows, and `Model::apply` goes on:
+//!
+//! 1. Update each tag's number of items, and note which tags enter or leave.
+//! 2. Turn the change into a `Delta`, which covers only the vocabulary. An entering tag adds its whole row and column,
+//!    and a leaving tag subtracts its own.
+//! 3. Add the delta to the vectors, and compute their squared lengths again.
+//! 4. Bring the lists up to date (see `rescore.rs`).
+//! 5. Take the leaving tags out of the ranks.
 
 use std::cmp::Ordering;
 
@@ -95,7 +106,7 @@ impl Model {
         }
 
         let (relisted, strategy) = self.rescore(&delta, strategy, monitor)?;
-        // Leaving tags needed their ranks until now, since a list's old last entry bounds what may join it.
+        // Leaving tags keep their ranks until now, because rescoring breaks ties against each list's old last entry.
         if !leaving.is_empty() {
             let mut ranked = std::mem::take(&mut self.vectors.ranked);
             ranked.retain(|&slot| self.slot(self.tag_of[slot as usize]).is_some());

@@ -1,4 +1,14 @@
-//! The incremental paper's second approach: moves known dot products by the change alone.
+//! The incremental paper's second approach: updates stored dot products from the change, without computing them anew.
+//!
+//! A `Delta` is what one batch adds to the matrix of counts `C`. `KnownDots` holds, for some tags, the dot products
+//! with all tags. If a batch turns the vectors `a` and `b` into `a' = a + Δa` and `b' = b + Δb`, then
+//! `a'·b' = a·b + Δa·b' + a·Δb`. So `KnownDots::update` does this to the row of each known tag `a`:
+//!
+//! 1. Extend it with zeros for the tags that are new.
+//! 2. Add `Δa·b'` for all `b`. `C` is symmetric, so the row of each dimension in `Δa` lists the `b` that have it.
+//! 3. Add `a·Δb` for all `b`, in the same way from the rows of the delta. The old `a` is found as `a' - Δa`.
+//!
+//! A row takes 8 bytes for each tag, so only those of the vectors with the most entries are kept.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +21,7 @@ use crate::{Dots, Monitor, Result};
 /// A row of dot products that must grow gets one spare place for this many slots.
 const SLOTS_PER_SPARE: usize = 32;
 
-/// The symmetric `ΔC` over the vocabulary. Its rows are those of the dirty tags.
+/// The symmetric `ΔC` over the vocabulary. It has a row for each *dirty* tag, which is one whose vector changes.
 pub(super) struct Delta {
     dirty: Vec<Slot>,
     starts: Vec<usize>,
@@ -19,7 +29,7 @@ pub(super) struct Delta {
 }
 
 impl Delta {
-    /// While one is being made.
+    /// The memory that an entry takes at the peak, while `new` runs.
     pub const BYTES_PER_ENTRY: usize = 32;
 
     pub fn new(mut changes: Vec<((Slot, Slot), i64)>) -> Self {
@@ -63,7 +73,9 @@ impl KnownDots {
         self.0.clear();
     }
 
-    /// Adds these tags' rows, through the kernel. The known rows, which are the longest, already hold their part.
+    /// Computes these tags' rows with the kernel.
+    ///
+    /// Their products with known tags are copied from those tags' rows, so the kernel skips the costliest vectors.
     pub fn learn(&mut self, slots: &[Slot], vectors: &Vectors, arch: Arch, monitor: &dyn Monitor) -> Result<()> {
         let others = (0..vectors.slots() as Slot).filter(|slot| !self.0.contains_key(slot)).collect();
         let mut rows = kernel::dots(slots, others, vectors, arch, monitor)?;
@@ -74,7 +86,7 @@ impl KnownDots {
         Ok(())
     }
 
-    /// Takes in new rows, and keeps the `room` tags with the longest vectors.
+    /// Takes in new rows, and keeps those of the `room` tags whose vectors have the most entries.
     pub fn keep(&mut self, rows: Vec<(Slot, Dots)>, room: usize, vectors: &Vectors) {
         self.0.extend(rows);
         if self.0.len() > room {
@@ -95,7 +107,7 @@ impl KnownDots {
 
     /// Brings every row up to date with `vectors`, which already hold the change.
     ///
-    /// `a'·b' = a·b + Δa·b' + a·Δb`, where `Δa·b'` is the paper's `Δa·b + Δa·Δb`.
+    /// The term `Δa·b'` is the paper's `Δa·b + Δa·Δb`.
     pub fn update(&mut self, vectors: &Vectors, delta: &Delta, monitor: &dyn Monitor) -> Result<()> {
         self.0.par_iter_mut().try_for_each(|(&slot, dots)| {
             monitor.check(0)?;

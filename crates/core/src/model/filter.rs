@@ -1,4 +1,14 @@
 //! Keeps each tag's hash current, and turns the clusters into jobs for the kernel.
+//!
+//! The filter saves work by scoring a pair only if its tags have the same hash, or if one of them is a *hub*: a tag
+//! with a large vector. Other tags that share a hash form a *cluster*. The `hash` module defines hashes and hubs.
+//!
+//! 1. A build assigns each dimension to a part. This order is stored, and batches do not change it. A tag that enters
+//!    later gets a part from its id.
+//! 2. After each batch, `Filter::update` hashes the changed vectors again. It then decides anew which tags are hubs,
+//!    because under a quota one tag's growth can push another out.
+//! 3. `Filter::jobs` gives the kernel a job for each cluster that has tags to score, and a last one for the hubs.
+//!    Tags that are scored one by one ask `Filter::pairs` instead.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +19,7 @@ use crate::hash::{self, Orderer, RankedParts, Sizes};
 use crate::scoring::{Job, Slot, Vectors};
 use crate::{DimensionOrder, Grid, Hash, HashRules, Monitor, Outcome, Part, Result, TagId};
 
-/// Jobs may repeat the hubs until they name this many rows for each tag of the space.
+/// Each cluster's job repeats the hubs. In all, the repeats may come to this many rows for each tag of the space.
 const MOST_REPEATS: usize = 16;
 
 /// What the filter makes of a tag.
@@ -37,6 +47,7 @@ impl Filter {
         *self.order.get(tag as usize)?
     }
 
+    /// Whether the filter lets this pair be scored.
     pub fn pairs(&self, a: Slot, b: Slot) -> bool {
         let (a, b) = (a as usize, b as usize);
         self.hashes[a] == self.hashes[b] || self.is_hub[a] || self.is_hub[b]
@@ -47,7 +58,7 @@ impl Filter {
         let (vectors, parts) = (&model.vectors, self.rules.parts as u32);
         monitor.check(64 * vectors.slots())?;
         for &tag in &model.tag_of[self.part_of.len()..] {
-            // A tag that came after the build goes by its id, which it keeps as long as any item has it.
+            // A tag without a stored part gets one from its id, which stays the same while any item has the tag.
             self.part_of.push((self.stored_part(tag).map_or(tag, u32::from) % parts) as Part);
         }
         self.hashes.resize(vectors.slots(), 0);
@@ -67,7 +78,7 @@ impl Filter {
             (self.hashes[slot], self.sizes[slot]) = (hash, sizes);
         }
 
-        // The ranks still hold the tags that are leaving.
+        // During a batch, `vocabulary` still lists the tags that are leaving, and they must not count.
         let vocabulary = model.vocabulary().filter(|&tag| model.slot(tag).is_some()).count();
         let [most_sum, most_length] = self.rules.hubs.limits(&self.sizes, vocabulary);
         let mut moved = Vec::new();
@@ -101,7 +112,7 @@ impl Filter {
         if clusters.len() * idle_hubs.len() > MOST_REPEATS * vectors.slots() {
             return None;
         }
-        // Clusters come first: their high scores spare the lists most of the hubs' offers.
+        // Clusters come first. Their high scores fill the lists, which can then reject most of the hubs' scores early.
         let sets = clusters.into_values().chain([(leading_hubs, clustered)]);
         Some(sets.map(|(leaders, others)| Job::new(vectors, leaders, [&others[..], &idle_hubs].concat())).collect())
     }
@@ -153,7 +164,8 @@ impl Model {
         hash::tradeoff(&self.vectors, grid, part_of, self.settings.arch, monitor)
     }
 
-    /// The slots whose pairs changed: the `dirty` ones, which must rise, and those that crossed the line of the hubs.
+    /// Updates the filter, and returns the slots to score again: the `dirty` ones, and those that became hubs or ceased
+    /// to be. `dirty` must be sorted.
     pub(super) fn stale(&mut self, dirty: &[Slot], monitor: &dyn Monitor) -> Result<Vec<Slot>> {
         let mut stale = dirty.to_vec();
         if let Some(mut filter) = self.filter.take() {

@@ -78,7 +78,7 @@ impl Model {
         rows.shrink_to_fit();
         let restrict = |row: &mut Row| {
             monitor.check(0)?;
-            // Slots rise with ids, so a row whose last id is its own slot needs no change.
+            // If the last id equals its slot, no lower id is outside the vocabulary, so the row needs no renumbering.
             if row.indices().last().is_some_and(|&last| slot_of[last as usize] != last) {
                 let mut kept = RowBuilder::with_capacity(row.nnz());
                 let by_slot = entries(row).map(|(tag, count)| (slot_of[tag as usize], count));

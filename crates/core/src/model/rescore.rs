@@ -1,4 +1,23 @@
 //! Brings the lists up to date, by the cheapest way that the strategy allows.
+//!
+//! A score depends only on its two vectors. So after a batch, only the pairs with a *stale* tag need new scores. A tag
+//! is stale if its vector changed, or if it became or ceased to be a hub of the hash filter. `Model::rescore` takes
+//! these steps:
+//!
+//! 1. Find the stale tags.
+//! 2. Update the *known* rows of dot products, which the model keeps for the tags that cost most (see `delta.rs`).
+//!    Drop them instead if that would cost too much, or if the strategy is to recalculate.
+//! 3. Plan. A tag with a known row is scored from it. The others are scored one by one if that is cheaper, and else
+//!    together, by the kernel. If the kernel could score all tags for little more, do that and stop.
+//! 4. Make a *pass*. Each stale tag gets a new list. Every other list drops its entries for stale tags, and takes
+//!    those of their new scores that are known to beat all tags outside it.
+//! 5. That can leave a list with fewer than `top_k` entries. Score the tags of such lists in a second pass.
+//! 6. Drop the known rows that exceed the memory budget.
+//!
+//! A build, `Model::score`, is a single pass in which the kernel scores all tags.
+//!
+//! The plan changes only how long a batch takes: each way gives the same scores. Its costs are estimates, whose unit
+//! is the time that `Dots` takes to add one entry of a row.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -16,9 +35,9 @@ pub enum Strategy {
     Delta,
 }
 
-/// Streaming an entry past a panel takes about as long as scattering this many.
+/// The cost of streaming one entry of a row past a panel of the kernel.
 const KERNEL_COST: usize = 6;
-/// Offering one dot product to the lists, in the same unit.
+/// The cost of offering one dot product to the lists.
 const OFFER_COST: usize = 2;
 /// All tags are scored if that costs less than this percentage of scoring the stale ones. It is above 100 because
 /// scoring everything leaves no short list to refill.
@@ -73,7 +92,9 @@ impl Model {
         self.score_all(&self.all_jobs(), monitor).map(drop)
     }
 
-    /// Refuses at once what would otherwise fail only after filling the memory.
+    /// Fails early if the lists will not fit in memory, rather than after they have filled it.
+    ///
+    /// If full lists would not fit, their real size is estimated from a sample of the tags.
     fn check_lists_fit(&self, monitor: &dyn Monitor) -> Result<()> {
         const SAMPLES: usize = 64;
         let (slots, rules) = (self.vectors.slots(), self.settings.lists);
@@ -150,9 +171,10 @@ impl Model {
         self.pass(&self.roles(&short, Role::Untouched), &methods.singly, &methods.jobs, 0, monitor).map(drop)
     }
 
-    /// Learns some dot products of the longest vectors before a batch asks for them. False if there are enough.
+    /// Computes some rows of dot products before a batch needs them. Returns false if enough are known already.
     ///
-    /// Those tags are dirty in nearly every batch and cost most, so without them the first batches fall behind.
+    /// It takes the vectors with the most entries. Those change in nearly every batch and cost most to score, so the
+    /// first batches would be slow without their rows.
     pub fn anticipate(&mut self, monitor: &dyn Monitor) -> Result<bool> {
         const AT_ONCE: usize = 256;
         let mut slots: Vec<Slot> =
@@ -168,6 +190,7 @@ impl Model {
         Ok(true)
     }
 
+    /// How many rows of dot products fit in the budget.
     fn room_for_dots(&self) -> usize {
         self.settings.dots_budget / (8 * self.vectors.slots()).max(1)
     }
@@ -176,7 +199,7 @@ impl Model {
     fn delta_pays(&self, delta: &Delta, stale: &[Slot]) -> bool {
         let upkeep = self.known.work(&self.vectors, delta);
         let known = stale.iter().filter(|&&slot| self.known.get(slot).is_some()).count();
-        // One panel's worth is always spent: later batches will want the rows.
+        // Allow the cost of one panel even if no stale tag has a known row, because later batches will use the rows.
         upkeep + known * OFFER_COST * self.vectors.slots() <= self.panel_cost() * known.div_ceil(BLOCK_ROWS).max(1)
     }
 
@@ -213,13 +236,13 @@ impl Model {
                 && let cost = self.kernel_cost(&jobs)
                 && cost < cost_singly
             {
-                // For a little more work the kernel gives whole rows, which spare later batches most of theirs.
+                // Whole rows of dot products cost a little more now, and save later batches most of their work.
                 if unknown.len() <= room / LEARNED_ROOM_DIVISOR {
                     return Methods { learned: unknown, singly: slots.to_vec(), jobs: Vec::new(), cost: Some(cost) };
                 }
                 return Methods { learned: Vec::new(), singly, jobs, cost: Some(cost) };
             }
-            // A filter's jobs for some tags repeat the hubs, so those for all tags can cost less.
+            // With a filter, scoring some tags streams the hubs once for each cluster, so scoring all can be cheaper.
             if self.filter.is_some() {
                 cost = Some(cost_singly);
             }
@@ -228,7 +251,7 @@ impl Model {
         Methods { learned: Vec::new(), singly, jobs: Vec::new(), cost }
     }
 
-    /// The kernel's jobs for all pairs that hold a tag which `leads`.
+    /// The kernel's jobs for all pairs in which at least one tag `leads`. See `Filter::jobs` for `None`.
     fn jobs(&self, leads: impl Fn(Slot) -> bool) -> Option<Vec<Job>> {
         if let Some(filter) = &self.filter {
             return filter.jobs(&self.vectors, leads);
@@ -247,7 +270,9 @@ impl Model {
         roles
     }
 
-    /// Scores tags `singly` and by `jobs`, keeping up to `room` rows of dot products, and returns the changed lists.
+    /// Scores the tags in `singly` one by one, runs the `jobs`, and updates each list as its role says.
+    ///
+    /// Keeps new rows of dot products as far as `room` allows, and returns the slots whose lists changed.
     fn pass(
         &mut self,
         roles: &[Role],
@@ -286,11 +311,12 @@ impl Model {
             let new =
                 slots.par_iter().with_max_len(1).map(score).filter_map(Result::transpose).collect::<Result<_>>()?;
             if room > 0 {
-                // Rows that are still to be offered must stay, so those that the kernel brought may overrun the room.
+                // Rows learned for this pass may exceed the room. Later rounds need them, so do not shrink yet.
                 known.keep(new, room.max(known.len()), vectors);
             }
         }
-        // The kernel lays all its jobs' rows out at once. In a pass over everything, only the last job repeats any.
+        // The kernel copies the rows of all the jobs that it is given, so jobs that share rows go a few at a time.
+        // When all tags are scored, only the last job (the hubs') shares rows, and the others can go together.
         let scores_all = roles.iter().all(|&role| role == Role::Scored);
         let at_once = if scores_all { jobs.len().max(2) - 1 } else { threads };
         for jobs in jobs.chunks(at_once) {

@@ -53,7 +53,7 @@ pub(super) fn band_edges(vectors: &Vectors) -> Vec<Slot> {
 }
 
 impl<'a> Block<'a> {
-    /// At most.
+    /// The most memory that one entry of a row takes in a block.
     pub const BYTES_PER_ENTRY: usize = 8;
 
     pub fn new(vectors: &Vectors, number: usize, slots: &'a [Slot], edges: &[Slot]) -> Self {

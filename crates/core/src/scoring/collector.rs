@@ -1,4 +1,8 @@
 //! Keeps the best offers for each list, from any number of threads.
+//!
+//! An *offer* is a tag and its score, proposed for another tag's list. Each list has a *floor*, below which it takes no
+//! offer, and which rises once it has enough. Most pairs are rejected by their dot product alone, before any score is
+//! computed. When all offers are in, `merge` joins them with the entries of the old list that are still valid.
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -23,7 +27,7 @@ const LEAST_SLOTS_PER_TASK: usize = 4096;
 
 pub(crate) struct Collector<'a> {
     pub vectors: &'a Vectors,
-    /// Of each vector, a little too low.
+    /// Each vector's length times `MARGIN`.
     pub(super) lengths: Vec<f32>,
     pub(super) kept: usize,
     /// The bits of the least score that each list takes, to be read without its lock.
@@ -32,9 +36,9 @@ pub(crate) struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    /// Here and in the kernel's `Standings`.
+    /// The memory for each slot, here and in the kernel's `Standings`.
     pub const BYTES_PER_SLOT: usize = 96;
-    /// An offer and the entry that it becomes.
+    /// The memory for an offer and for the entry that it becomes.
     pub const BYTES_PER_ENTRY: usize = 16;
 
     /// `base` gives the list that a slot's offers will join, or `None` if it takes none.
@@ -72,7 +76,7 @@ impl<'a> Collector<'a> {
     pub(super) fn change(&self, slot: Slot, change: impl FnOnce(&mut Shortlist)) {
         let mut shortlist = self.shortlist(slot);
         change(&mut shortlist);
-        // Even a store of the same value would take the line from the other threads' caches.
+        // Store only a changed floor, because any store evicts the cache line from the other threads' caches.
         if shortlist.floor.score() != self.floor(slot) {
             self.floors[slot as usize].store(shortlist.floor.score().to_bits(), Relaxed);
         }

@@ -13,7 +13,7 @@ const LINE: usize = 16;
 const PIECE: usize = 4 * LINE;
 const PIECES_AHEAD: usize = 16;
 
-/// Sums wrap. Each true total fits, so it comes out right whatever happens on the way.
+/// A dot product for each tag. Sums may wrap on the way, but each true total fits in 64 bits and so comes out right.
 pub struct Dots(pub Vec<u64>);
 
 impl Dots {
@@ -31,7 +31,7 @@ impl Dots {
         }
     }
 
-    /// Rows lie apart in memory and end before the processor learns to fetch ahead, so this does it.
+    /// Calls `add` for each row. It prefetches, because rows are too short and scattered for the processor to do so.
     pub fn add_rows<'a>(&mut self, rows: impl Iterator<Item = (i64, &'a Row)> + Clone) {
         let pieces = rows.flat_map(|(weight, row)| {
             zip(row.indices().chunks(PIECE), row.data().chunks(PIECE)).map(move |piece| (weight, piece))

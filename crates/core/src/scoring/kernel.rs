@@ -1,4 +1,14 @@
 //! Scores whole sets of pairs: cuts them into blocks, and sweeps those on all threads.
+//!
+//! A `Job` names the pairs, with its rows sorted by falling length. `run` takes these steps:
+//!
+//! 1. Split each job into groups of tags that share no dimension, since pairs across groups score 0.
+//! 2. Cut the rows into blocks, and copy each into a layout that is fast to read (`block.rs`).
+//! 3. Make tasks that pair each block of leaders with itself, the later leaders and the other rows.
+//! 4. Share the tasks among the threads (`schedule.rs`), which compute the dot products (`sweep.rs`) and offer the
+//!    scores to the lists (`standings.rs`).
+//!
+//! `dots` uses the same sweeps, but keeps every dot product.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -34,7 +44,7 @@ impl Job {
         Self { others: if leaders.is_empty() { Vec::new() } else { sorted(others) }, leaders }
     }
 
-    /// The same pairs but for those across groups, as one job for each group that has a leader.
+    /// Makes one job for each group that has a leader. Pairs across groups are left out.
     fn split(&self, group_of: &[u32]) -> impl Iterator<Item = Self> + use<> {
         let mut jobs: BTreeMap<u32, Self> = BTreeMap::new();
         self.leaders.iter().for_each(|&slot| jobs.entry(group_of[slot as usize]).or_default().leaders.push(slot));
@@ -61,7 +71,9 @@ pub(crate) fn work(vectors: &Vectors, jobs: &[Job]) -> usize {
     jobs.iter().flat_map(|job| job.steps(vectors).take(1).chain(job.steps(vectors))).sum()
 }
 
-/// Offers the jobs' pairs to the collector. A list gains from one job's offers only in a later call.
+/// Offers the jobs' pairs to the collector.
+///
+/// Jobs in one call do not see each other's offers, so a job's high scores save work only for later calls.
 pub(crate) fn run(jobs: &[Job], arch: Arch, collector: &Collector, monitor: &dyn Monitor) -> Result<()> {
     let vectors = collector.vectors;
     let group_of = components::groups(vectors);

@@ -47,7 +47,7 @@ pub(super) struct Panel {
     dimensions: Vec<Slot>,
     /// Empty if all counts fit in bytes.
     counts: Vec<CacheLine>,
-    /// The same lines in bytes, capped at 255. Memory traffic bounds the kernel, and these make the least.
+    /// The same lines in bytes, capped at 255. Memory traffic limits the kernel, and bytes cause the least.
     bytes: Vec<CacheLine>,
 }
 

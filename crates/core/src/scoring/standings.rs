@@ -18,7 +18,7 @@ use crate::Measure;
 struct Tag {
     squared_length: u64,
     rank: u32,
-    /// A little too low.
+    /// Slightly below the true length: see `MARGIN` in the collector.
     length: f32,
 }
 
@@ -102,7 +102,9 @@ impl Sink for Standings<'_> {
 }
 
 impl<const LANES: usize> Lanes<LANES> {
-    /// If the leaders are from the tile's block, `own` is the first's place.
+    /// Offers the tile's scores to its rows' lists, and queues the offers to the leaders' lists.
+    ///
+    /// If the leaders are from the tile's own block, `own` is the first leader's place in it.
     #[inline(always)]
     fn meet<T: Lane>(&mut self, tile: &Tile<T, LANES>, seats: &mut [Seat], own: Option<usize>, kept: usize) {
         let (shortest_leader, shortest_row) = (self.tags[self.count - 1].length, seats[seats.len() - 1].tag.length);
@@ -139,7 +141,7 @@ impl<const LANES: usize> Lanes<LANES> {
     }
 }
 
-/// The least dot product that gets in, from a bound that is strictly below all such.
+/// The least integer above `bound`, or the greatest that a lane holds. No lower dot product can enter the list.
 #[inline(always)]
 fn least_dot<T: Lane>(bound: f32) -> T {
     let below = T::at_most(bound);

@@ -1,7 +1,16 @@
 //! One thread's task: a block of leaders against a run of blocks.
 //!
-//! By Cauchy-Schwarz a dot product is at most the product of the two lengths. Blocks come by falling length, so the
-//! leaders meet a few that need 64-bit lanes, then some that need 32, and then the many that fit in 16.
+//! The *leaders* are the rows whose dot products are wanted. Each gets one *lane* of an array, so that one loop over
+//! another row's entries gives that row's dot products with many leaders. A sweep takes these steps:
+//!
+//! 1. Split the blocks by how wide their lanes must be. By Cauchy-Schwarz a dot product is at most the product of the
+//!    two lengths. Blocks come by falling length, so first come those that need 64 bits, then 32, and then 16.
+//! 2. For each width, spread as many leaders as there are lanes into the *panel*, a dense table of their counts by
+//!    dimension. Wide lanes are fewer, so they may need several panels.
+//! 3. Stream the blocks past the panel, a few at a time. Sum their dot products one *band* (a range of dimensions)
+//!    after another, so that the part of the panel in use stays in the cache.
+//! 4. Hand each block to the `Sink` as a `Tile`. The last band is added only when the sink asks for a row, which
+//!    saves storing the finished sums.
 
 use std::ops::Range;
 
@@ -17,7 +26,7 @@ const BLOCKS_AT_ONCE: usize = 16;
 
 /// What becomes of the dot products.
 pub(super) trait Sink: Sync {
-    /// What it keeps while one panel lasts.
+    /// The sink's own state for the leaders of one panel.
     type Lanes<const LANES: usize>;
 
     fn lanes<const LANES: usize>(&self, leaders: &Leaders) -> Self::Lanes<LANES>;
@@ -35,7 +44,7 @@ pub(super) struct Tile<'a, T, const LANES: usize> {
     pub block: &'a Block<'a>,
     lines: &'a Lines<'a, T, LANES>,
     last: &'a Band,
-    /// Empty if there is no other band.
+    /// Each row's sums over the earlier bands. Empty if there is only one band.
     earlier: &'a [[T; LANES]],
 }
 
@@ -60,7 +69,7 @@ impl Leaders<'_> {
 
 pub(super) struct Sweep<'a, K> {
     pub leaders: &'a Block<'a>,
-    /// The first may be the leaders' own.
+    /// The blocks to stream, by falling length. The first may be the leaders' own block.
     pub blocks: &'a [Block<'a>],
     pub panel: &'a mut Panel,
     pub vectors: &'a Vectors,
