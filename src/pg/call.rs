@@ -1,6 +1,6 @@
 //! The arguments and results of the functions that `sql/install` declares.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, Oid};
@@ -32,6 +32,11 @@ pub struct Call {
     memory: Memory,
 }
 
+struct Parameter<'a> {
+    name: &'a [u8],
+    type_oid: Oid,
+}
+
 impl Call {
     /// # Safety
     /// `info` must be that of the running call.
@@ -54,41 +59,46 @@ impl Call {
         unsafe { (*self.info).nargs > 0 }
     }
 
-    /// The place of the argument that the function's SQL declares under this name.
-    fn place_of(&self, name: &str) -> usize {
-        // SAFETY: the call is running, and nothing else uses its `fn_extra`. A function with named arguments has a name
-        // for each, and those of its inputs come first.
-        let mut names = unsafe {
-            let function = &mut *(*self.info).flinfo;
-            if function.fn_extra.is_null() {
-                let outer = pg_sys::MemoryContextSwitchTo(function.fn_mcxt);
-                let row = pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, function.fn_oid.into());
+    /// The names and types of the arguments. They are looked up once for each call site in a query.
+    fn parameters(&self) -> &[Parameter<'_>] {
+        // SAFETY: the call is running, and nothing else uses its `fn_extra`. That lasts as long as `fn_mcxt`, which keeps
+        // all that is allocated here. A function with named arguments has a name for each, with its inputs first.
+        unsafe {
+            let (function, count) = ((*self.info).flinfo, (*self.info).nargs as usize);
+            if (*function).fn_extra.is_null() {
+                let outer = pg_sys::MemoryContextSwitchTo((*function).fn_mcxt);
+                let row =
+                    pg_sys::SearchSysCache1(pg_sys::SysCacheIdentifier::PROCOID as i32, (*function).fn_oid.into());
                 assert!(!row.is_null(), "the running function exists");
                 let (mut types, mut names, mut modes) = (null_mut(), null_mut(), null_mut());
                 pg_sys::get_func_arg_info(row, &mut types, &mut names, &mut modes);
                 pg_sys::ReleaseSysCache(row);
-                pg_sys::MemoryContextSwitchTo(outer);
                 assert!(!names.is_null(), "the function names its arguments");
-                function.fn_extra = names.cast();
+                let parameters = pg_sys::palloc(count * size_of::<Parameter>()).cast::<Parameter>();
+                for index in 0..count {
+                    let type_oid = pg_sys::getBaseType(pg_sys::get_fn_expr_argtype(function, index as i32));
+                    let name = CStr::from_ptr(*names.add(index)).to_bytes();
+                    parameters.add(index).write(Parameter { name, type_oid });
+                }
+                pg_sys::MemoryContextSwitchTo(outer);
+                (*function).fn_extra = parameters.cast();
             }
-            let names: &[*const c_char] =
-                std::slice::from_raw_parts(function.fn_extra.cast(), (*self.info).nargs as usize);
-            names.iter().map(|&name| CStr::from_ptr(name).to_bytes())
-        };
-        names.position(|found| found == name.as_bytes()).unwrap_or_else(|| {
+            std::slice::from_raw_parts((*function).fn_extra.cast(), count)
+        }
+    }
+
+    /// The argument that the function's SQL declares under this name.
+    pub fn argument(&self, name: &str) -> Cell<'_> {
+        let parameters = self.parameters();
+        let Some(index) = parameters.iter().position(|parameter| parameter.name == name.as_bytes()) else {
             Problem::new(Code::ERRCODE_UNDEFINED_PARAMETER, format!("the function has no argument {name}"))
                 .hint("Run ALTER EXTENSION tagsim UPDATE.")
                 .raise()
-        })
-    }
-
-    pub fn argument(&self, name: &str) -> Cell<'_> {
-        let index = self.place_of(name);
-        // SAFETY: the index is checked, and the parser gave the argument the type that its expression reports.
+        };
+        // SAFETY: each parameter has an argument, to which the parser gave the type that its expression reports.
         unsafe {
-            let argument = (*self.info).args.as_slice((*self.info).nargs as usize)[index];
-            let type_oid = pg_sys::getBaseType(pg_sys::get_fn_expr_argtype((*self.info).flinfo, index as i32));
-            Cell::new(type_oid, argument.value, argument.isnull, Some(&self.memory))
+            let argument = (*self.info).args.as_slice(parameters.len())[index];
+            Cell::new(parameters[index].type_oid, argument.value, argument.isnull, Some(&self.memory))
         }
     }
 
