@@ -167,6 +167,10 @@ impl Inspection {
         !self.spare.is_empty()
     }
 
+    pub fn has_missing_trigger(&self) -> bool {
+        self.faulty.iter().any(|faulty| !faulty.exists)
+    }
+
     pub fn has_disabled_trigger(&self) -> bool {
         self.faulty.iter().any(|faulty| faulty.exists)
     }

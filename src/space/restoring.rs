@@ -60,3 +60,9 @@ pub fn is_under_way(id: SpaceId) -> bool {
     let parameters = [Cell::of(i64::from(flag)), Cell::of(i32::from(Flag::OBJSUBID))];
     Flag(flag).is_up() && role::run_as(role::SUPERUSER, || !sql::catalog(query, &parameters, |_| ()).is_empty())
 }
+
+/// A weaker sign than a flag: a program that could be loading a dump is at work, perhaps on a long index of another table.
+pub fn may_be_under_way() -> bool {
+    let query = include_str!("../../sql/queries/loaders.sql");
+    role::run_as(role::SUPERUSER, || !sql::catalog(query, &[], |_| ()).is_empty())
+}

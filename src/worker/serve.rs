@@ -83,11 +83,15 @@ fn repair(space: &Space) -> Option<Outcome> {
         return Some(Outcome::Idle);
     }
     if !space.ready {
-        // All of a dump's schema is there and nobody is loading, so the dump had no data for us or was loaded in parts.
-        let capture = Inspection::new(space);
-        if !(layout::is_complete(space.id) && capture.is_sound()) {
+        if !layout::is_complete(space.id) {
             return Some(Outcome::Idle);
         }
+        // A restore would fail on a trigger that we had made before it. But the dump may also lack the trigger for good.
+        let capture = Inspection::new(space);
+        if capture.has_missing_trigger() && restoring::may_be_under_way() {
+            return Some(Outcome::Waiting);
+        }
+        // Nobody is loading, so the dump had no data for us or was loaded in parts.
         Applier::for_worker(space, capture, lifecycle::adopt);
     }
     None

@@ -169,6 +169,25 @@ fn after_the_schema_and_then_the_data_the_worker_catches_up_by_itself() {
 }
 
 #[test]
+fn a_schema_that_was_dumped_with_broken_triggers_is_taken_up_too() {
+    let db = site();
+    let space = Spec::WORKER.create(&db);
+    let schema = dumped(&db, "--schema-only");
+    let is_ours = |line: &&str| line.contains("TRIGGER tagsim_") && line.contains("public.annotations");
+    assert!(schema.lines().any(|line| is_ours(&line)));
+    let disabled = schema.replace("public.annotations ENABLE ALWAYS TRIGGER", "public.annotations DISABLE TRIGGER");
+    let missing = schema.lines().filter(|line| !is_ours(line)).collect::<Vec<_>>().join("\n");
+    for (name, dump) in [("disabled", disabled), ("missing", missing)] {
+        assert_ne!(dump, schema);
+        let copy = space.on(&db.cluster.create_database(name));
+        copy.db.another().run(&dump);
+        copy.db.run(&annotate(0..50));
+        copy.assert_catches_up();
+        copy.follow(&annotate(50..60));
+    }
+}
+
+#[test]
 fn the_worker_leaves_a_space_alone_while_it_is_being_restored() {
     let db = site();
     let space = Spec::WORKER.create(&db);
