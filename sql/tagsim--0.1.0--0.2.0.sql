@@ -38,6 +38,8 @@ CREATE TABLE tagsim.former_names (
   renamed_at timestamptz, failure text
 ) USING heap;
 ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
+GRANT SELECT ON tagsim.former_names TO PUBLIC;
+SELECT pg_catalog.pg_extension_config_dump('tagsim.former_names', 'WHERE renamed_at IS NULL');
 
 CREATE EVENT TRIGGER tagsim_start ON ddl_command_start
 WHEN TAG IN ('ALTER TABLE', 'ALTER VIEW', 'ALTER MATERIALIZED VIEW', 'ALTER FOREIGN TABLE', 'ALTER SCHEMA')

@@ -10,12 +10,15 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_before_load';
 -- A trigger fires without this privilege. It is needed only to attach the function to a table.
 REVOKE ALL ON FUNCTION tagsim.capture(), tagsim.follow_ddl(), tagsim.before_load() FROM PUBLIC;
 
--- What sources and their columns were called before a rename, while a copy may take the name. Dumps leave it out.
+-- What sources and their columns were called before a rename, while a copy may take the name.
+-- A dump holds the names that have been taken, since their spaces have yet to move. So every role may read them.
 CREATE TABLE tagsim.former_names (
   space text NOT NULL, schema text NOT NULL, name text NOT NULL, item_column text NOT NULL, tag_column text NOT NULL,
   renamed_at timestamptz, failure text
 ) USING heap;
 ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
+GRANT SELECT ON tagsim.former_names TO PUBLIC;
+SELECT pg_catalog.pg_extension_config_dump('tagsim.former_names', 'WHERE renamed_at IS NULL');
 
 CREATE EVENT TRIGGER tagsim_start ON ddl_command_start
 WHEN TAG IN ('ALTER TABLE', 'ALTER VIEW', 'ALTER MATERIALIZED VIEW', 'ALTER FOREIGN TABLE', 'ALTER SCHEMA')

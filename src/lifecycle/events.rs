@@ -72,7 +72,10 @@ fn after_commands(commands: &[Command], restorer: Option<Oid>) {
     succession::after_rename();
     // First, since a space that moves is then reached through its new source.
     for space in succession::spaces_with_name_taken_by(commands) {
-        follow_name(&space);
+        // A restore that is under way still has triggers to make on the old source.
+        if space.ready || restorer.is_none() {
+            follow_name(&space);
+        }
     }
     // Each space that was reached, with the relations that were altered.
     let mut reached = BTreeMap::<SpaceId, Vec<Oid>>::new();

@@ -3,6 +3,9 @@
 use crate::harness::{Session, Space, Spec, annotate, photo, site};
 
 const COPY: &str = "CREATE TABLE copy AS SELECT * FROM annotations WHERE item <> 7";
+/// To move to this one, a space must wait for the readers of its cosine table.
+const PARTITIONED_COPY: &str = "CREATE TABLE copy (LIKE annotations) PARTITION BY RANGE (item);
+    CREATE TABLE rest PARTITION OF copy DEFAULT; INSERT INTO copy TABLE annotations";
 const RENAME_AWAY: &str = "ALTER TABLE annotations RENAME TO old";
 const RENAME_IN: &str = "ALTER TABLE copy RENAME TO annotations";
 
@@ -188,10 +191,7 @@ fn a_strangers_view_under_the_old_name_is_not_read_with_a_superusers_rights() {
 fn a_swap_that_must_wait_for_a_reader_is_not_forgotten() {
     let db = site();
     let (space, reader) = (Spec::MANUAL.create(&db), db.another());
-    db.run(
-        "CREATE TABLE copy (LIKE annotations) PARTITION BY RANGE (item); CREATE TABLE rest PARTITION OF copy DEFAULT;
-         INSERT INTO copy TABLE annotations",
-    );
+    db.run(PARTITIONED_COPY);
     reader.run("BEGIN; TABLE cosines");
     swap(&db);
     db.run("DELETE FROM old WHERE item = 1");
@@ -199,6 +199,28 @@ fn a_swap_that_must_wait_for_a_reader_is_not_forgotten() {
     reader.run("COMMIT");
     space.catch_up();
     assert_followed(&space);
+}
+
+#[test]
+fn a_swap_that_is_still_to_be_followed_comes_along_in_a_dump() {
+    let db = site();
+    let (space, reader) = (Spec::MANUAL.create(&db), db.another());
+    // A restore adds this constraint after the rows, when the taken name is known.
+    db.run(&format!("{PARTITIONED_COPY}; ALTER TABLE copy ADD CHECK (item >= 0) NOT VALID"));
+    reader.run("BEGIN; TABLE cosines");
+    swap(&db);
+    reader.run("COMMIT");
+    assert_eq!(space.status("source, state"), "old|needs_rebuild");
+
+    db.cluster.tool("pg_dump -Fc -f dump");
+    for jobs in [1, 3] {
+        db.run(&format!("CREATE DATABASE restored{jobs}"));
+        db.cluster.tool(&format!("pg_restore -e -j{jobs} -d restored{jobs} dump"));
+        let restored = space.on(&db.cluster.connect(&format!("restored{jobs}")));
+        assert_eq!(restored.status("state"), "needs_rebuild");
+        restored.catch_up();
+        assert_followed(&restored);
+    }
 }
 
 #[test]

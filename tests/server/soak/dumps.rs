@@ -21,7 +21,8 @@ const METHODS: [Method; 3] = [
     Method { name: "parallel", dump: &["pg_dump -Fd -Z0 -j3 -f $/all"], restore: &["pg_restore -e -j3 -d copy $/all"] },
     Method {
         name: "schema, then data",
-        dump: &["pg_dump --schema-only -f $/schema", "pg_dump --data-only -f $/data"],
+        // A space may move to a swapped table between the two dumps. In this order, one of them says so.
+        dump: &["pg_dump --data-only -f $/data", "pg_dump --schema-only -f $/schema"],
         restore: &["psql -X -v ON_ERROR_STOP=1 -f $/schema copy", "psql -X -v ON_ERROR_STOP=1 -f $/data copy"],
     },
 ];
