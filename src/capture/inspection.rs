@@ -167,6 +167,10 @@ impl Inspection {
         !self.spare.is_empty()
     }
 
+    pub fn has_half_detached_partition(&self) -> bool {
+        self.relations.iter().filter_map(|&oid| Class::find(oid)).any(|table| table.has_half_detached_partition())
+    }
+
     pub fn has_missing_trigger(&self) -> bool {
         self.faulty.iter().any(|faulty| !faulty.exists)
     }

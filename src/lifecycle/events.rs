@@ -146,6 +146,10 @@ fn after_change(id: SpaceId, altered: &[Oid], restorer: Option<Oid>) {
     if space.is_tracked() && quietly(|| space.as_owner(|| mend_capture(&space, altered))).unwrap_or(true) {
         schedule_rebuild(&space);
     }
+    let lacks_partition = || quietly(|| StateTable::latest(id).is_ok_and(|state| state.lacks_partition));
+    if space.is_tracked() && restorer.is_some() && lacks_partition() == Some(true) {
+        schedule_rebuild(&space);
+    }
     // The trigger drops writes while the queue is not as we made it.
     if space.is_tracked() && !Queue::takes_rows(id) {
         quietly(|| Applier::with(&space, |_| StateTable::change(id, |state| state.must_rebuild = true)));

@@ -75,6 +75,7 @@ impl Applier {
             rebuild_took: now - started,
             head: storage.changes.as_ref().map(ChangeTable::restart),
             shards,
+            lacks_partition: self.capture.has_half_detached_partition(),
             ..State::default()
         };
         let old = storage.state.read().unwrap_or_default();

@@ -32,6 +32,9 @@ pub struct State {
     /// The source is another, or the queue has lost writes, so only a rebuild can go on from here.
     #[serde(default)]
     pub must_rebuild: bool,
+    /// The last build left out a partition that was half detached. A dump shows such a partition as attached.
+    #[serde(default)]
+    pub lacks_partition: bool,
 }
 
 impl State {

@@ -155,6 +155,13 @@ fn a_partition_leaves_even_if_its_detaching_is_cut_off() {
     space.assert_exact();
     assert_eq!(space.status("state, items"), "current|50");
     reader.run("COMMIT");
+
+    // A dump shows the partition as attached.
+    db.run("CREATE DATABASE copy");
+    db.cluster.tool("pg_dump -f dump");
+    db.cluster.tool("psql -X -v ON_ERROR_STOP=1 -f dump copy");
+    space.on(&db.cluster.connect("copy")).assert_catches_up();
+
     space.follow("ALTER TABLE annotations DETACH PARTITION high FINALIZE");
 }
 

@@ -157,6 +157,12 @@ impl Class {
         family
     }
 
+    pub fn has_half_detached_partition(&self) -> bool {
+        // SAFETY: the parent is the second column.
+        let children = || unsafe { rows::<Inherits>(INHERITS_BY_PARENT, &mut [equals(2, self.oid())]) };
+        self.0.relhassubclass && children().iter().any(|child| child.is_detaching)
+    }
+
     /// What `pg_total_relation_size` gives, which would wait for a lock on the table and on each index.
     pub fn total_bytes(&self) -> u64 {
         let parts = self.indexes().into_iter().chain([self.0.reltoastrelid]).filter(|&part| part != Oid::INVALID);
