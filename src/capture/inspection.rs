@@ -171,6 +171,12 @@ impl Inspection {
         self.relations.iter().filter_map(|&oid| Class::find(oid)).any(|table| table.has_half_detached_partition())
     }
 
+    /// Whether a watch is gone, and no other stands in its place.
+    pub fn has_lost_watch(&self) -> bool {
+        let is_gone = |needed: &Needed| self.id.find(&format!("watch{}", needed.number)).is_none();
+        self.spare.is_empty() && self.needed.iter().any(is_gone)
+    }
+
     pub fn has_missing_trigger(&self) -> bool {
         self.faulty.iter().any(|faulty| !faulty.exists)
     }

@@ -8,7 +8,7 @@ use super::{Pending, cache};
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, process, transaction};
+use crate::pg::{OrRaise, Relation, process, transaction};
 use crate::progress::Phase;
 use crate::source::{Counted, Dictionary};
 use crate::space::{Options, Space};
@@ -26,6 +26,13 @@ pub struct Check<'a> {
 
 /// Reports each difference as a kind of problem and its detail. It reads under the caller's snapshot.
 pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
+    // A move replaces this view. Our snapshot would then hold the old source's items, and the view the new one's.
+    let Some(_source) = Relation::try_open(space.id.get("source").oid(), Mode::Read) else {
+        return report(
+            "rebuild",
+            "the space has just moved to another source or been dropped, so verify it again".into(),
+        );
+    };
     let capture = Inspection::new(space);
     capture.faults().for_each(|fault| report("capture", fault));
     let checked = transaction::attempt(|| {

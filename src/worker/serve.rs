@@ -83,11 +83,12 @@ fn repair(space: &Space) -> Option<Outcome> {
         return Some(Outcome::Idle);
     }
     if !space.ready {
-        if !layout::is_complete(space.id) {
+        // A restore has yet to make the rest of the space, or is taking it apart.
+        let capture = Inspection::new(space);
+        if !layout::is_complete(space.id) || capture.has_lost_watch() {
             return Some(Outcome::Idle);
         }
         // A restore would fail on a trigger that we had made before it. But the dump may also lack the trigger for good.
-        let capture = Inspection::new(space);
         if capture.has_missing_trigger() && restoring::may_be_under_way() {
             return Some(Outcome::Waiting);
         }

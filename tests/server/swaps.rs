@@ -1,6 +1,6 @@
 //! Another relation takes the source's name, as in an online migration, or `alter_space` names a new source.
 
-use crate::harness::{Session, Space, Spec, annotate, photo, site};
+use crate::harness::{Session, Space, Spec, annotate, photo, site, wait_until};
 
 const COPY: &str = "CREATE TABLE copy AS SELECT * FROM annotations WHERE item <> 7";
 /// To move to this one, a space must wait for the readers of its cosine table.
@@ -221,6 +221,23 @@ fn a_swap_that_is_still_to_be_followed_comes_along_in_a_dump() {
         restored.catch_up();
         assert_followed(&restored);
     }
+}
+
+#[test]
+fn verify_asks_to_be_run_again_if_the_space_moves_under_it() {
+    let db = site();
+    let (space, mover) = (Spec::MANUAL.create(&db), db.another());
+    db.run(COPY);
+    mover.run(r#"BEGIN; SELECT tagsim.alter_space('cosines', '{"source": "copy"}')"#);
+    std::thread::scope(|scope| {
+        let verifier = db.another();
+        let problems = scope.spawn(move || verifier.rows("SELECT problem FROM tagsim.verify('cosines')"));
+        wait_until("verify waits", || db.holds("EXISTS (SELECT FROM pg_locks WHERE NOT granted)"));
+        mover.run("COMMIT");
+        assert_eq!(problems.join().unwrap(), ["rebuild"]);
+    });
+    assert_eq!(space.status("source, state"), "copy|current");
+    assert_eq!(db.count("tagsim.verify('cosines')"), 0);
 }
 
 #[test]
