@@ -20,7 +20,7 @@ fn open_feed(call: &Call) -> Cell<'_> {
     let id = SpaceId::parse(&given).unwrap_or_else(|| Problem::out_of_range("id", given, "to a space's id").raise());
     let source: Oid = call.required("source");
     let columns = [call.required_string("item_column"), call.required_string("tag_column")];
-    let options = Options { max_tags_per_item: call.required("max_tags_per_item"), ..Options::default() }.checked();
+    let options = Options::of_feed(call.required("max_tags_per_item")).checked();
     let binding = Binding::new(source, columns);
     let (found, wanted) = (comparable_types(binding.item, binding.tags), call.required_string("types"));
     if found != wanted {

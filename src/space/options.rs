@@ -59,6 +59,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// What format 1 stores for a feed. Only `max_tags_per_item` is used, since a feed only counts.
+    pub fn of_feed(max_tags_per_item: i32) -> Self {
+        Self { top_k: Some(1), min_count: i32::MAX, max_tags_per_item, ..Self::default() }
+    }
+
     /// Stored options. Those that cannot be read, such as a later version's, take their defaults and give a problem.
     pub fn read(json: &[u8]) -> (Self, Option<Problem>) {
         let error = match serde_json::from_slice(json) {
