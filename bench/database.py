@@ -32,6 +32,10 @@ def value(conn: Connection, query: str, parameters: Sequence[object] | None = No
     return only
 
 
+def wal_position(conn: Connection) -> int:
+    return int(value(conn, "SELECT pg_current_wal_insert_lsn() - '0/0'"))
+
+
 def settle(conn: Connection) -> None:
     """Keeps the work left over from loading out of the measurement that follows."""
     conn.execute("VACUUM (FREEZE, ANALYZE)")

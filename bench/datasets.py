@@ -12,6 +12,9 @@ from scripts.read_pairs import read_pairs
 # Photos and tags.
 GENERATED = {"small": (30_000, 2_000), "medium": (300_000, 10_000), "large": (3_500_000, 50_000)}
 
+# No primary key, because real data repeats pairs.
+SITE_INDEXES = "CREATE INDEX ON annotations (item); CREATE INDEX ON annotations (tag)"
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -55,5 +58,4 @@ def load_file(conn: Connection, path: Path) -> None:
 
 
 def index_like_a_site(conn: Connection) -> None:
-    """No primary key, because real data repeats pairs."""
-    conn.execute("CREATE INDEX ON annotations (item); CREATE INDEX ON annotations (tag)")
+    conn.execute(SITE_INDEXES)

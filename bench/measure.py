@@ -1,5 +1,6 @@
 """Time and memory."""
 
+import os
 import re
 import threading
 import time
@@ -37,6 +38,12 @@ def median_runs(runs: int, attempts: Sequence[Callable[[], Run]]) -> list[Run]:
             if sum(run.seconds for run in done) < REPEAT_BUDGET_SECONDS:
                 done.append(attempt())
     return [sorted(done, key=lambda run: run.seconds)[(len(done) - 1) // 2] for done in results]
+
+
+def processor_seconds(pid: int) -> float:
+    """Of all the threads that a process has had."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class PeakMemory:

@@ -49,5 +49,9 @@ def rebuild(conn: database.Connection) -> float:
     return timed(conn, "SELECT tagsim.rebuild('cosines')")
 
 
+def applied_items(conn: database.Connection) -> int:
+    return int(database.value(conn, "SELECT items FROM tagsim.spaces WHERE space = 'cosines'::regclass"))
+
+
 def vocabulary_size(conn: database.Connection) -> int:
     return int(database.value(conn, "SELECT tags FROM tagsim.spaces"))

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: with-cluster.sh COMMAND...
 # Runs COMMAND with the PG* variables and PATH set for a throwaway server that has tagsim installed.
+# TAGSIM_SETTINGS may hold lines for its postgresql.conf.
 # The server listens only on a Unix socket in a private directory, and is removed however COMMAND ends.
 set -euo pipefail
 
@@ -34,6 +35,7 @@ listen_addresses = ''
 unix_socket_directories = '$cluster'
 shared_buffers = 1GB
 max_wal_size = 4GB
+${TAGSIM_SETTINGS:-}
 CONF
 as_server pg_ctl start --silent --log="$cluster/log" || { cat "$cluster/log" >&2; exit 1; }
 

@@ -64,6 +64,9 @@ pub struct Compute {
 }
 
 impl Compute {
+    /// How the message starts when work has run into the limit, and the rest of its need is unknown.
+    pub const NEEDS_AT_LEAST: &str = "this work needs at least";
+
     pub fn new() -> Self {
         let meter = Meter {
             limit: settings::max_memory(),
@@ -242,7 +245,7 @@ impl From<Error> for Problem {
                 Self::new(Code::ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, format!("{what} is out of range"))
                     .hint("Leave the most used tags out of the source, with a view.")
             }
-            Error::Memory { needed, limit } => too_much("this work needs at least", needed, limit)
+            Error::Memory { needed, limit } => too_much(Compute::NEEDS_AT_LEAST, needed, limit)
                 .hint("Raise tagsim.max_memory, or make the space smaller with min_count, max_tags_per_item or top_k."),
             Error::TooManyPairs { pairs, needed, limit } => {
                 too_much(&format!("lists of about {pairs} pairs need"), needed, limit)
@@ -252,7 +255,7 @@ impl From<Error> for Problem {
             Error::UnknownFormat(format) => {
                 let known = tagsim_core::pack::FORMAT;
                 Self::unsupported(format!(
-                    "this space is stored in format {format}, but the library reads format {known}"
+                    "this space is stored in format {format}, but the library reads formats up to {known}"
                 ))
                 .hint("Install the version of tagsim that wrote it, or run tagsim.rebuild() on the space.")
                 .in_storage()

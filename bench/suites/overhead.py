@@ -17,7 +17,7 @@ ROWS = 200_000
 MONITORING = """SELECT space, state, pending, lag, last_error FROM tagsim.spaces
 WHERE state = 'failing' OR last_error IS NOT NULL OR (maintenance = 'worker' AND lag > '5 min')"""
 # A trigger for a space that does not exist returns at once.
-IDLE_TRIGGER = "CREATE TRIGGER idle AFTER INSERT ON a FOR EACH ROW EXECUTE FUNCTION tagsim.capture('s00000000', '1')"
+IDLE_TRIGGER = "CREATE TRIGGER idle AFTER INSERT ON {} FOR EACH ROW EXECUTE FUNCTION tagsim.capture('s00000000', '1')"
 
 
 def run(options: Options) -> None:
@@ -99,7 +99,7 @@ def inserts(options: Options) -> None:
     insert = f"INSERT INTO a SELECT n / 4, 't' || n % 100 FROM generate_series(0, {ROWS - 1}) n"
     for method in ["RANGE", "HASH"]:
         plain = ["CREATE EXTENSION tagsim", *partitioned("a", method, partitions)]
-        with new_databases(plain, [*plain, IDLE_TRIGGER], [*plain, create_space("a")]) as names:
+        with new_databases(plain, [*plain, IDLE_TRIGGER.format("a")], [*plain, create_space("a")]) as names:
             table.row(method.lower(), *compared(in_turns(names, [insert], options.runs)))
 
 

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,13 @@ from bench import database
 from bench.check import check
 from bench.datasets import Dataset
 from bench.markdown import Table
+from bench.measure import PeakMemory, processor_seconds
 from bench.options import Options
 from bench.photo_site import Site
-from bench.space import Space
+from bench.space import Space, applied_items, refresh
 
 COMMITS_PER_SECOND = 200
-PHOTOS_PER_COMMIT = (1, 4, 16, 64, 256)
+PHOTOS_PER_COMMIT = (1, 4, 16, 64)
 POLL_SECONDS = 0.05
 STALL_SECONDS = 300
 
@@ -26,7 +27,8 @@ STALL_SECONDS = 300
 class Stream:
     photos_per_second: float
     lags: NDArray[np.float64]
-    wal_per_photo: float
+    cores: float
+    megabytes: float
 
 
 def run(options: Options) -> None:
@@ -37,25 +39,19 @@ def run(options: Options) -> None:
 
 def raise_the_rate(conn: database.Connection, data: Dataset, options: Options) -> None:
     commits = COMMITS_PER_SECOND * options.worker_seconds
-    site = Site(conn, data, hold_back=3 * commits)
+    site = Site(conn, data, hold_back=6 * commits)
     conn.execute("SET synchronous_commit = off")  # So that the disk does not limit the one writer.
-    start = wal_position(conn)
-    for _ in range(commits):
-        site.upload()
-    bare_wal = (wal_position(conn) - start) / commits
-
     space = Space(data.min_count)
     space.create(conn, "worker")
     interval = database.value(conn, "SELECT date_part('epoch', current_setting('tagsim.refresh_interval')::interval)")
-    stream(site, commits=1, photos_per_commit=1)  # Warms the worker.
     table = Table(
         f"The worker on {data}",
         f"{COMMITS_PER_SECOND} commits a second, with a refresh interval of {interval:g} s. Lag runs from a commit "
         "until it shows. Growth is the median lag of a run's last third less that of its middle third. "
-        f"Without tagsim, a photo writes {bare_wal:,.0f} bytes of WAL.",
+        "The first run starts without a worker.",
         [
             *("Photos a second", "Reached", "Lag, 50% (s)", "Lag, 99% (s)", "Lag, most (s)", "Growth (s)"),
-            *("Within 3 intervals", "WAL a photo (bytes)"),
+            *("Within 3 intervals", "Cores", "Memory (MB)"),
         ],
     )
     sustained = 0
@@ -69,7 +65,8 @@ def raise_the_rate(conn: database.Connection, data: Dataset, options: Options) -
             *(f"{lag:.2f}" for lag in np.percentile(result.lags, [50, 99, 100])),
             f"{last - middle:+.2f}",
             f"{np.mean(result.lags <= 3 * interval):.1%}",
-            f"{result.wal_per_photo:,.0f}",
+            f"{result.cores:.2f}",
+            f"{result.megabytes:,.0f}",
         )
         if last - middle > max(interval, middle / 4) or result.photos_per_second < 0.95 * rate:
             break
@@ -77,17 +74,18 @@ def raise_the_rate(conn: database.Connection, data: Dataset, options: Options) -
         commits = COMMITS_PER_SECOND * options.step_seconds
     print(f"\nHighest rate tried that the writer reached and at which lag did not grow: {sustained:,} photos a second.")
     if options.check:
+        refresh(conn)
         check(conn, space)
 
 
 def stream(site: Site, commits: int, photos_per_commit: int) -> Stream:
     """Every photo is a new item, so the space's count of items tells which commits show."""
     site.conn.execute("CHECKPOINT")
-    first_wal = wal_position(site.conn)
     targets = applied_items(site.conn) + photos_per_commit * np.arange(1, commits + 1)
     committed: list[float] = []
-    with ThreadPoolExecutor(1) as pool, database.connect() as reader:
+    with ThreadPoolExecutor(2) as pool, database.connect() as reader:
         watching = pool.submit(first_sightings, reader, int(targets[-1]))
+        usage = pool.submit(worker_usage, watching)
         start = time.perf_counter()
         for commit in range(commits):
             time.sleep(max(0, start + commit / COMMITS_PER_SECOND - time.perf_counter()))
@@ -95,8 +93,18 @@ def stream(site: Site, commits: int, photos_per_commit: int) -> Stream:
             committed.append(time.perf_counter())
         sightings = watching.result()
     shown = np.array(list(sightings.values()))[np.searchsorted(list(sightings), targets)]
-    photos = commits * photos_per_commit
-    return Stream(photos / (committed[-1] - start), shown - committed, (wal_position(site.conn) - first_wal) / photos)
+    return Stream(commits * photos_per_commit / (committed[-1] - start), shown - committed, *usage.result())
+
+
+def worker_usage(until: Future[dict[int, float]]) -> tuple[float, float]:
+    """The cores that the worker keeps busy, and the peak of its private memory."""
+    with database.connect() as conn:
+        while (pid := database.value(conn, "SELECT worker_pid FROM tagsim.spaces")) is None:
+            time.sleep(POLL_SECONDS)
+    start, used = time.perf_counter(), processor_seconds(pid)
+    with PeakMemory(pid) as memory:
+        until.result()
+    return (processor_seconds(pid) - used) / (time.perf_counter() - start), memory.megabytes
 
 
 def first_sightings(conn: database.Connection, target: int) -> dict[int, float]:
@@ -113,9 +121,3 @@ def first_sightings(conn: database.Connection, target: int) -> dict[int, float]:
         time.sleep(POLL_SECONDS)
 
 
-def applied_items(conn: database.Connection) -> int:
-    return int(database.value(conn, "SELECT items FROM tagsim.spaces"))
-
-
-def wal_position(conn: database.Connection) -> int:
-    return int(database.value(conn, "SELECT pg_current_wal_insert_lsn() - '0/0'"))

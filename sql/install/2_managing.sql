@@ -11,7 +11,8 @@ CREATE FUNCTION tagsim.create_space(
   method text DEFAULT 'exact',
   hash_options jsonb DEFAULT '{}',
   build boolean DEFAULT true,
-  if_not_exists boolean DEFAULT false
+  if_not_exists boolean DEFAULT false,
+  tolerance float8 DEFAULT 0.001
 ) RETURNS regclass
 LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_create_space';
 

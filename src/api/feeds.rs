@@ -111,7 +111,7 @@ fn feed_tags(call: &Call) -> Cell<'_> {
 
 fn feed_counts(call: &Call) -> Cell<'_> {
     let counts = CountTable::open(feed(call).0.id, Mode::Read);
-    let (chunks, next) = counts.chunks(call.required("from_key"), call.required("bytes"));
+    let (chunks, next) = counts.page(call.required("from_key"), call.required("bytes"));
     answer(call, || CountPage { chunks, next })
 }
 

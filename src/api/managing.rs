@@ -43,8 +43,11 @@ fn create_space(call: &Call) -> Cell<'_> {
         max_tags_per_item: call.required("max_tags_per_item"),
         maintenance: choice("maintenance", &call.required_string("maintenance")),
         method: choice("method", &call.required_string("method")),
-        hash_options: Default::default(),
+        ..Options::default()
     };
+    // Before ALTER EXTENSION UPDATE there is no such argument.
+    let options =
+        if call.has("tolerance") { Options { tolerance: call.required("tolerance"), ..options } } else { options };
     let options =
         options.checked().with(Map::from_iter([("hash_options".into(), json_object(call, "hash_options").into())]));
     let (build, if_not_exists) = (when(call.required("build")), call.required("if_not_exists"));

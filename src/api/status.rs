@@ -72,6 +72,7 @@ impl Status {
             Self { needs_rebuild: true, .. } => "needs_rebuild",
             Self { stored: None, .. } => "locked",
             Self { stored: Some(pending), .. } if pending.backlog.rows() > 0 => "pending",
+            Self { stored: Some(pending), .. } if pending.state.unsettled.is_some() => "settling",
             _ => "current",
         }
     }
@@ -92,6 +93,7 @@ impl Status {
             "tags" => count(state.vocabulary),
             "items" => count(state.items),
             "skipped_items" => count(state.skipped_items),
+            "skipped_tags" => count(state.skipped_tags),
             "pending" => count(backlog.rows()),
             "oldest" => time(backlog.oldest),
             "last_refresh" => time(state.last_refresh),
@@ -124,7 +126,7 @@ fn space_rows(call: &Call) -> Cell<'_> {
                 "source" => Cell::of(source.as_ref().map(|(source, _)| source.oid())),
                 "item_column" => source_column(0),
                 "tag_column" => source_column(1),
-                "options" => memory.text(&serde_json::to_string(&space.options).expect("options are plain data")),
+                "options" => memory.text(&space.options.to_json().to_string()),
                 "state" => memory.text(status.name(&space)),
                 "unwatched" => memory.array(status.unwatched.clone()),
                 "last_error" => status.last_error(&space).map_or(Cell::NULL, |error| memory.text(error)),

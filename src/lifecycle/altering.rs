@@ -7,7 +7,7 @@ use crate::maintain::Applier;
 use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, Problem, transaction};
 use crate::space::{Binding, Options};
-use crate::storage::{Queue, access};
+use crate::storage::{Queue, StateTable, access};
 
 pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, mut build: Build) {
     let old = applier.space.clone();
@@ -32,7 +32,11 @@ pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, 
     }
     let missed_writes = is_tracked && !(old.is_tracked() && applier.capture.is_sound());
     if is_outdated || missed_writes {
+        // Under the new options, the worker need not wait before it tries again.
+        StateTable::change(old.id, |state| (state.failure, state.rebuild_failure) = (None, None));
         build_or_schedule(applier, build);
+    } else if build == Build::Now && (!is_tracked || applier.space.options.tolerance < old.options.tolerance) {
+        applier.settle(&applier.compute());
     }
     if !is_tracked {
         applier.capture.mend(&applier.space);

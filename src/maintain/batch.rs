@@ -1,7 +1,8 @@
 //! Turns a batch of changed items into a change of the counts.
 
-use tagsim_core::{Change, Incidence};
+use tagsim_core::{Change, Incidence, TagId, named};
 
+use super::cache::Loaded;
 use super::update::Update;
 use crate::progress::Phase;
 use crate::source::TagSet;
@@ -20,25 +21,33 @@ pub struct Batch {
 
 impl Batch {
     /// Notes that an item's tags changed. `None` is no item, and no tags is a skipped one.
-    pub fn replace(&mut self, old: Option<TagSet>, new: Option<TagSet>) {
+    /// Only tags that `may_pair` count towards its size.
+    pub fn replace(&mut self, old: Option<TagSet>, new: Option<TagSet>, may_pair: impl Fn(TagId) -> bool) {
         self.totals.changed += 1;
         for (tags, incidence, change) in [(old, &mut self.before, -1), (new, &mut self.after, 1)] {
             let Some(tags) = tags else { continue };
             *(if tags.is_empty() { &mut self.totals.skipped_items } else { &mut self.totals.items }) += change;
-            self.pairs += tags.len().pow(2);
-            incidence.push(&tags);
+            self.totals.skipped_tags += change * (tags.len() - named(&tags).len()) as i64;
+            self.pairs += named(&tags).iter().filter(|&&tag| may_pair(tag)).count().pow(2);
+            incidence.push(named(&tags).iter().copied());
         }
     }
 
     pub fn is_full(&self, update: &Update) -> bool {
         let pairs =
             self.pairs.min(update.loaded.dictionary.ids().pow(2)) + self.before.tags().len() + self.after.tags().len();
-        !update.fits(pairs) || (update.space.is_feed && pairs > MOST_PAIRS_IN_A_STEP)
+        !update.fits(pairs) || (update.applier.space.is_feed && pairs > MOST_PAIRS_IN_A_STEP)
     }
 
+    /// The item store must hold the batch already.
     pub fn apply(self, update: &mut Update) {
         update.compute.enter(Phase::Counting, 0);
-        let change = update.compute.run(|monitor| Change::between(&self.before, &self.after, monitor));
+        let (Loaded { model, carriers, .. }, pairs_all) = (&mut update.loaded, update.applier.keeps_rare_pairs());
+        let is_paired = |tag| pairs_all || model.holds(tag);
+        let change = update.compute.run(|monitor| {
+            carriers.replace(&self.before, &self.after, |tag| !is_paired(tag));
+            Change::between(&self.before, &self.after, is_paired, monitor)
+        });
         let totals = self.totals;
         drop(self);
         if let Some((log, head)) = update.storage.changes.as_ref().zip(update.state.head).filter(|_| totals.changed > 0)

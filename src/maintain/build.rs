@@ -1,17 +1,16 @@
 //! Builds a space from its source.
 
-use tagsim_core::TagId;
+use tagsim_core::{Carriers, TagId, entries};
 
 use super::Applier;
 use super::cache::{self, Loaded};
-use super::upstream::Recount;
-use crate::compute::STEPS_IN_A_ROW;
-use crate::compute::{Compute, megabytes};
+use super::upstream::{Census, Recount};
+use crate::compute::{Compute, STEPS_IN_A_ROW, megabytes};
 use crate::pg::lock::Mode;
 use crate::pg::{Problem, process, transaction};
 use crate::progress::Phase;
 use crate::shards;
-use crate::source::{Counted, Dictionary};
+use crate::source::{Counted, Dictionary, LONGEST_TAG};
 use crate::storage::{ChangeTable, State, Storage};
 
 /// What a build made.
@@ -35,17 +34,33 @@ impl Applier {
         cache::make_room(compute);
 
         let mut dictionary = Dictionary::new(storage.tags.tag_type);
-        let (Counted { counts, items, skipped_items }, shards) =
+        let lacks_partition = self.capture.has_half_detached_partition();
+        let Census { counted: Counted { counts, items, skipped_items, skipped_tags }, mut reading, shards } =
             self.upstream().count_all(self, recount, storage, &mut dictionary, compute);
-        let tag_ids = dictionary.ids() as TagId;
-        storage.counts.replace(&counts.rows, compute);
+        let (tag_ids, all_entries) = (dictionary.ids() as TagId, counts.entries());
+        if self.keeps_rare_pairs() {
+            storage.counts.replace(tag_ids, |tag| entries(&counts.rows[tag as usize]), compute);
+        }
 
         compute.enter(Phase::Scoring, 0);
-        let entries = counts.entries();
-        let mut model = cache::new_model(&self.space, counts, &dictionary, options, None, compute);
-        compute.run(|monitor| model.score(monitor));
+        let score = || {
+            let mut model = cache::new_model(&self.space, counts, &dictionary, options, None, compute);
+            compute.run(|monitor| model.score(monitor));
+            model
+        };
+        let model = match &mut reading {
+            Some(reading) => reading.or_tell_need(compute, |_| score()),
+            None => score(),
+        };
 
+        match reading {
+            Some(reading) => reading.store(&storage.items, compute),
+            None => storage.items.clear(|| compute.step(1)),
+        }
         compute.enter(Phase::Writing, u64::from(STEPS_IN_A_ROW) * model.vocabulary().len() as u64);
+        if !self.keeps_rare_pairs() {
+            storage.counts.replace(tag_ids, |tag| model.row(tag), compute);
+        }
         let (used, unused): (Vec<TagId>, Vec<TagId>) = (0..tag_ids).partition(|&tag| model.items(tag) > 0);
         unused.into_iter().for_each(|tag| dictionary.remove(tag));
         storage.tags.clear(|| compute.step(1));
@@ -62,7 +77,7 @@ impl Applier {
         storage.names.write(&dictionary, used.iter().copied(), compute);
         storage.stats.write(&model, used.into_iter(), compute);
 
-        let now = transaction::now();
+        let (now, old) = (transaction::now(), storage.state.read().unwrap_or_default());
         let state = State {
             built_with: Some(options.clone()),
             token: crate::pg::process::random(),
@@ -70,19 +85,22 @@ impl Applier {
             vocabulary: model.vocabulary().len() as u64,
             items,
             skipped_items,
+            skipped_tags,
             last_refresh: Some(now),
             last_rebuild: Some(now),
             rebuild_took: now - started,
             head: storage.changes.as_ref().map(ChangeTable::restart),
             shards,
-            lacks_partition: self.capture.has_half_detached_partition(),
+            lacks_partition,
+            spent: old.spent,
             ..State::default()
         };
-        let old = storage.state.read().unwrap_or_default();
         storage.state.write(&state);
         let left = old.shards.iter().filter(|old| state.shards.iter().all(|new| new.address != old.address));
         shards::close_feeds(self.space.owner, self.caller, left.map(|standing| &standing.address));
-        Built { state, loaded: Loaded { dictionary, model, cost: compute.time_in(Phase::Counting) }, entries }
+        let entries = if self.keeps_rare_pairs() { all_entries } else { model.entries() };
+        let (carriers, cost) = (Carriers::default(), compute.time_in(Phase::Counting));
+        Built { state, loaded: Loaded { dictionary, model, carriers, cost }, entries }
     }
 }
 
@@ -98,8 +116,12 @@ impl Built {
             0 => String::new(),
             skipped => format!(" ({skipped} more skipped for max_tags_per_item)"),
         };
+        let too_long = match state.skipped_tags {
+            0 => String::new(),
+            skipped => format!(", {skipped} skipped as longer than {LONGEST_TAG} bytes"),
+        };
         let message = format!(
-            "built {space}: {} items{skipped}, {} tags, {} more under min_count, in {:.2} s",
+            "built {space}: {} items{skipped}, {} tags, {} more under min_count{too_long}, in {:.2} s",
             state.items,
             state.vocabulary,
             tags - state.vocabulary,

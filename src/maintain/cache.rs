@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use tagsim_core::{Counts, Model, TagId};
+use tagsim_core::{Carriers, Counts, Model, TagId};
 
 use crate::compute::Compute;
 use crate::pg::allocator::memory_in_use;
@@ -26,6 +26,7 @@ const FULL_DIVISOR: usize = 2;
 pub struct Loaded {
     pub dictionary: Dictionary,
     pub model: Model,
+    pub carriers: Carriers,
     /// What it would take to get this back.
     pub cost: Duration,
 }
@@ -51,6 +52,7 @@ pub fn take(space: &Space, state: &State, storage: &Storage, compute: &Compute) 
             .max(LEAST_FOR_DOTS)
             .min(limit.saturating_sub(memory_in_use()) / DOTS_MEMORY_DIVISOR);
     }
+    model.settings.tolerance = space.options.tolerance;
     // The limit may have been lowered since.
     model.settings.dots_budget = model.settings.dots_budget.min(limit / DOTS_MEMORY_DIVISOR);
     loaded
@@ -100,7 +102,8 @@ fn load(space: &Space, state: &State, options: &Options, storage: &Storage, comp
     let rows = storage.counts.reader().rows(tag_ids, |tag| items[tag as usize] >= min_count, compute);
     let mut model = new_model(space, Counts { items, rows }, &dictionary, options, Some(storage), compute);
     storage.tags.lists(&dictionary, compute, |tag, list| model.restore_list(tag, list).or_raise());
-    Loaded { dictionary, model, cost: started.elapsed() }
+    (0..state.tag_ids).filter(|&tag| stats.get(tag).is_unsettled).for_each(|tag| model.restore_unsettled(tag));
+    Loaded { dictionary, model, carriers: Carriers::default(), cost: started.elapsed() }
 }
 
 /// A model without lists. A hash filter takes the order of dimensions in `stored`, or else a new one.

@@ -43,17 +43,18 @@ pub(super) fn follow(
     let is_readable = |shard: &Shard| shard.standing(&state.shards).is_some_and(|standing| standing.is_readable);
     if needs_rebuild && rebuilds == Rebuilds::Allowed && shards.iter().all(is_readable) {
         // A shard that fails only now must not hold back the steps of the others.
+        let started = transaction::now();
         match transaction::attempt(|| rebuild(applier, compute)) {
             Ok((rebuilt, state)) => {
                 *report = rebuilt;
                 return state;
             }
-            Err(problem) => state.rebuild_failure = Some(Failure::after(&state.rebuild_failure, problem.to_string())),
+            Err(problem) => state.rebuild_failure = Some(Failure::after(&state.rebuild_failure, &problem, started)),
         }
     }
 
-    if !steps.is_empty() {
-        let mut update = Update::begin(space, &storage, state, strategy, report, compute);
+    if !steps.is_empty() || applier.would_settle(&state) {
+        let mut update = Update::begin(applier, &storage, state, strategy, report, compute);
         apply_steps(steps, &mut update);
         return update.finish();
     }
@@ -127,5 +128,5 @@ fn apply_steps(steps: Vec<Step<Value>>, update: &mut Update) {
             update.apply(&compute.run(|_| Ok(sum.finish())));
         }
     }
-    update.settle_names(new_tags, seen);
+    update.store_names(new_tags, seen);
 }

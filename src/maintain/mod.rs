@@ -5,9 +5,12 @@ mod build;
 mod cache;
 mod compare;
 mod counter;
+mod entering;
 mod follow;
 mod pending;
+mod reading;
 mod refresh;
+mod settling;
 mod update;
 pub mod upstream;
 mod verify;
@@ -20,9 +23,9 @@ pub use verify::verify;
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::{self, Mode};
-use crate::pg::{Code, Problem, catalog, transaction};
+use crate::pg::{Class, Code, Problem, catalog, transaction};
 use crate::shards::{self, Caller, Links};
-use crate::space::Space;
+use crate::space::{Space, SpaceId};
 use crate::storage::{Standing, StateTable};
 use upstream::Upstream;
 
@@ -95,6 +98,25 @@ impl Applier {
 
     pub fn upstream(&self) -> &dyn Upstream {
         upstream::of(&self.capture)
+    }
+
+    /// Whether the stored counts also hold the pairs of tags outside the vocabulary.
+    ///
+    /// A tag that is rare on each shard may be in their coordinator's vocabulary, which has no items to count it from.
+    fn keeps_rare_pairs(&self) -> bool {
+        self.space.is_feed || self.upstream().is_remote()
+    }
+
+    /// The worker has read all that it needs of the source. Commands on that can now go ahead, and do not end its work.
+    ///
+    /// It must not read again under the same snapshot, to which a table that was rewritten meanwhile looks empty.
+    fn leave_source(&self) {
+        if self.caller == Caller::Worker {
+            let relations = self.capture.relations.iter().filter_map(|&it| Class::find(it));
+            for relation in relations.filter(|it| SpaceId::of_part(it).is_none()) {
+                relation.indexes().into_iter().chain([relation.oid()]).for_each(lock::stop_reading);
+            }
+        }
     }
 
     fn with_links<T>(&self, work: impl FnOnce(&mut Links) -> T) -> T {

@@ -3,7 +3,7 @@
 //! One snapshot reads both the queue and the queued items' tags, and exactly the queue rows that it saw are deleted. If
 //! a write commits too late for that snapshot, its queue row stays, and the next refresh applies it.
 
-use tagsim_core::Strategy;
+use tagsim_core::{Strategy, TagId, named};
 
 use super::batch::Batch;
 use super::cache;
@@ -52,7 +52,9 @@ impl Applier {
         if !takes_keys || (backlog.rebuilds > 0 && rebuilds == Rebuilds::Allowed) {
             return self.refresh_by_rebuilding(&storage, compute);
         }
-        if backlog.comparisons > 0 {
+        // Format 1 had no limit on a tag's length.
+        let has_too_long_tag = || storage.names.dictionary(state.tag_ids as usize, compute).has_too_long_tag();
+        if backlog.comparisons > 0 || (state.is_format_1 && has_too_long_tag()) {
             self.queue_differences(&storage, &state, compute);
             backlog = storage.queue.backlog();
         }
@@ -62,13 +64,16 @@ impl Applier {
         }
 
         let mut report = Refreshed::default();
-        if backlog.keys == 0 && state.failure.is_none() {
-            return report;
+        if backlog.keys == 0 {
+            if state.failure.is_none() && !self.would_settle(&state) {
+                return report;
+            }
+            self.leave_source();
         }
         let (mut left, mut scratch, first_mark) = (backlog.keys, Scratch::new(), state.head);
-        let mut update = Update::begin(&self.space, &storage, state, strategy, &mut report, compute);
+        let mut update = Update::begin(self, &storage, state, strategy, &mut report, compute);
         while left > 0 {
-            left = left.saturating_sub(scratch.run(|_| round(&mut update)));
+            left = left.saturating_sub(scratch.run(|_| round(&mut update, left)));
         }
         if let Some((changes, head)) = storage.changes.as_ref().zip(first_mark) {
             changes.trim(head, self.space.id.get("counts").total_bytes() as i64);
@@ -93,15 +98,24 @@ impl Applier {
     }
 }
 
-/// Applies as many queued keys as fit in memory, and returns how many rows that took off the queue.
-fn round(update: &mut Update) -> u64 {
-    let Update { space, storage, compute, .. } = *update;
+/// Applies as many of the keys that are `left` as fit in memory, and returns how many rows that took off the queue.
+fn round(update: &mut Update, left: u64) -> u64 {
+    let Update { applier, storage, compute, .. } = *update;
     compute.enter(Phase::Reading, 0);
     let (rows, keys) = storage.queue.peek(MOST_KEY_BYTES.min(compute.memory_limit() / KEYS_SHARE));
     assert!(!rows.is_empty(), "the snapshot still sees the rows that it counted");
-    let source = Source::read(space, Some(&keys), &mut update.loaded.dictionary, compute);
+    let source = Source::read(&applier.space, Some(&keys), &mut update.loaded.dictionary, compute);
+    if rows.len() as u64 >= left {
+        applier.leave_source();
+    }
     let mut seen: Vec<_> = (0..).zip(&source.frequencies).filter(|(_, rows)| **rows > 0).map(|(tag, _)| tag).collect();
     let new_tags: Vec<_> = seen.iter().copied().filter(|&tag| update.loaded.model.items(tag) == 0).collect();
+
+    let (model, pairs_all) = (&update.loaded.model, applier.keeps_rare_pairs());
+    let stays_rare = |&tag: &TagId| {
+        !pairs_all && model.items(tag).saturating_add(source.frequencies[tag as usize]) < model.settings.min_count
+    };
+    let rare: Vec<TagId> = seen.iter().copied().filter(stays_rare).collect();
 
     let item_type = storage.items.item_type;
     let (mut current, mut editor) = (source.items().peekable(), storage.items.editor(update.loaded.dictionary.ids()));
@@ -111,9 +125,11 @@ fn round(update: &mut Update) -> u64 {
         let new = current.next_if(|item| item_type.compare(&item.key, &key).is_eq()).map(|item| item.tags);
         let old = editor.replace(key, new.as_ref());
         if old != new {
-            seen.extend(old.iter().flatten());
-            batch.replace(old, new);
+            seen.extend(old.iter().flat_map(|tags| named(tags)));
+            batch.replace(old, new, |tag| rare.binary_search(&tag).is_err());
             if batch.is_full(update) {
+                editor.close();
+                transaction::see_own_writes();
                 std::mem::take(&mut batch).apply(update);
                 seen.sort_unstable();
                 seen.dedup();
@@ -122,10 +138,11 @@ fn round(update: &mut Update) -> u64 {
     }
     assert!(current.next().is_none(), "the source gives only the items that were asked for");
     editor.close();
+    transaction::see_own_writes();
     batch.apply(update);
 
     // Only now is it certain that no item of this round still needs these ids.
-    update.settle_names(new_tags, seen);
+    update.store_names(new_tags, seen);
     for &row in &rows {
         compute.step(1);
         storage.queue.delete(row);

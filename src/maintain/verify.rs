@@ -1,6 +1,7 @@
 //! Compares what is stored with what it should be: the items with the source, and all the rest with the items.
 
 use itertools::{EitherOrBoth, Itertools};
+use tagsim_core::pack::TagStats;
 use tagsim_core::{Counts, List, Model, TagId, entries};
 
 use super::upstream::{self, Upstream};
@@ -12,7 +13,7 @@ use crate::pg::{OrRaise, Relation, process, transaction};
 use crate::progress::Phase;
 use crate::source::{Counted, Dictionary};
 use crate::space::{Options, Space};
-use crate::storage::Storage;
+use crate::storage::{Storage, Unsettled};
 
 /// A run of `verify`.
 pub struct Check<'a> {
@@ -64,13 +65,20 @@ impl Check<'_> {
         let mut dictionary = self.storage.names.dictionary(state.tag_ids as usize, &self.compute);
         // Before reading the source, which gives free ids to tags.
         self.structure(&dictionary);
-        let Some(Counted { counts, items, skipped_items }) = upstream.verify(self, &mut dictionary) else { return };
+        let Some(Counted { counts, items, skipped_items, skipped_tags }) = upstream.verify(self, &mut dictionary)
+        else {
+            return;
+        };
         let (recorded, counted) = ((state.items, state.skipped_items), (items, skipped_items));
         if recorded != counted {
             (self.report)(
                 "total",
                 format!("{recorded:?} items and skipped items are recorded, but {counted:?} stored"),
             );
+        }
+        if state.skipped_tags != skipped_tags {
+            let detail = format!("{} skipped tags are recorded, but {skipped_tags} stored", state.skipped_tags);
+            (self.report)("total", detail);
         }
         self.counts(&counts, &dictionary);
         let model = self.model(counts, &dictionary, options);
@@ -88,7 +96,7 @@ impl Check<'_> {
         let Self { storage, compute, pending: Pending { state, .. }, .. } = self;
         storage.tags.check_rows(dictionary, compute);
         storage.counts.check_order(state.tag_ids, compute);
-        storage.items.check_order(compute);
+        storage.items.check_order(state.tag_ids as usize, compute);
         let mut stats = storage.stats.reader();
         for tag in (0..state.tag_ids).filter(|&tag| stats.get(tag).items > 0) {
             dictionary.value(tag);
@@ -128,7 +136,16 @@ impl Check<'_> {
         let mut has_row = vec![false; model.tag_ids()];
         self.storage.tags.lists(dictionary, &self.compute, |tag, stored| {
             has_row.get_mut(tag as usize).into_iter().for_each(|has_row| *has_row = true);
-            if !agrees(&stored, &model.list(tag), options.lists().shown()) {
+            let (fresh, shown) = (model.list(tag), options.lists().shown());
+            let is_right = match self.pending.state.unsettled {
+                None => agrees(&stored, &fresh, shown),
+                Some(Unsettled { tolerance, .. }) => {
+                    let mut is_settled = |tag| !stats.get(tag).is_unsettled;
+                    stored.is_within(tolerance, &fresh, shown)
+                        && (!is_settled(tag) || agrees_on(is_settled, stored, fresh))
+                }
+            };
+            if !is_right {
                 (self.report)(
                     "list",
                     format!("the list of {} is not the one that its counts give", dictionary.show(tag)),
@@ -137,7 +154,7 @@ impl Check<'_> {
         });
         for (tag, has_row) in (0 as TagId..).zip(has_row) {
             let (stored, expected) = (stats.get(tag), model.stats(tag));
-            if stored != expected || has_row != model.holds(tag) {
+            if (TagStats { is_unsettled: false, ..stored }) != expected || has_row != model.holds(tag) {
                 let tag = dictionary.show(tag);
                 (self.report)(
                     "tag",
@@ -149,6 +166,15 @@ impl Check<'_> {
             }
         }
     }
+}
+
+/// A new worker takes the scores of settled tags as they are stored, so those must be exact.
+fn agrees_on(mut is_settled: impl FnMut(TagId) -> bool, mut stored: List, mut fresh: List) -> bool {
+    stored.entries.retain(|entry| is_settled(entry.tag));
+    fresh.entries.retain(|entry| is_settled(entry.tag));
+    let next = fresh.entries.get(stored.entries.len());
+    stored.entries.iter().zip(&fresh.entries).all(|(stored, fresh)| stored == fresh)
+        && next.is_none_or(|next| stored.bound.is_some_and(|bound| next.score <= bound))
 }
 
 /// A maintained list may have fewer spare entries than a fresh one, as long as its bound holds.

@@ -87,6 +87,10 @@ impl Call {
         }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.parameters().iter().any(|parameter| parameter.name == name.as_bytes())
+    }
+
     /// The argument that the function's SQL declares under this name.
     pub fn argument(&self, name: &str) -> Cell<'_> {
         let parameters = self.parameters();

@@ -25,6 +25,11 @@ impl Problem {
         Self { code, message: message.into(), detail: None, hint: None, is_damage: false }
     }
 
+    /// The same problem with another message.
+    pub fn saying(self, message: String) -> Self {
+        Self { message, ..self }
+    }
+
     /// An argument or an option has a value that we cannot take.
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, message)

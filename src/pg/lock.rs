@@ -48,6 +48,23 @@ pub(super) fn try_relation(relation: Oid, mode: Mode) -> bool {
     unsafe { pg_sys::ConditionalLockRelationOid(relation, mode as i32) }
 }
 
+/// Gives back all of this transaction's read locks on a relation, which must not be open. No subtransaction may be.
+pub fn stop_reading(relation: Oid) {
+    let tag = tag(LockTagType::LOCKTAG_RELATION, [process::database().to_u32(), relation.to_u32(), 0]);
+    // SAFETY: we hold it.
+    while is_mine(&tag, Mode::Read as i32) && unsafe { pg_sys::LockRelease(&tag, Mode::Read as i32, false) } {}
+}
+
+fn is_mine(tag: &LOCKTAG, mode: pg_sys::LOCKMODE) -> bool {
+    // SAFETY: a look into this backend's own locks.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
+        return pg_sys::LockHeldByMe(tag, mode);
+        #[cfg(any(feature = "pg17", feature = "pg18"))]
+        return pg_sys::LockHeldByMe(tag, mode, false);
+    }
+}
+
 /// Takes a lock that is named after a relation but is not its own, so that neither readers nor autovacuum feel it.
 pub fn exclusive(relation: Oid) {
     // SAFETY: any object may be locked.
@@ -161,13 +178,7 @@ impl Flag {
     }
 
     fn is_mine(self) -> bool {
-        // SAFETY: a look into this backend's own locks.
-        unsafe {
-            #[cfg(any(feature = "pg14", feature = "pg15", feature = "pg16"))]
-            return pg_sys::LockHeldByMe(&self.tag(), pg_sys::ShareLock as i32);
-            #[cfg(any(feature = "pg17", feature = "pg18"))]
-            return pg_sys::LockHeldByMe(&self.tag(), pg_sys::ShareLock as i32, false);
-        }
+        is_mine(&self.tag(), pg_sys::ShareLock as i32)
     }
 
     /// It stays up until `lower`, or the end of the session.

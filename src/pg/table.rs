@@ -2,10 +2,15 @@
 //!
 //! That spares a plan for each row, and runs no trigger, default or constraint that a table's owner may have added.
 //! It also checks no privilege, so callers do.
+//!
+//! While an old snapshot or a long transaction keeps dead rows, new ones go to the end of the heap. So a search for a
+//! single row starts there.
 
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, Datum, Oid, ScanDirection::ForwardScanDirection};
+use itertools::Itertools;
+use pgrx::pg_sys::ScanDirection::{self, BackwardScanDirection, ForwardScanDirection};
+use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::call::{column_types, row_datums};
 use super::lock::Mode;
@@ -90,13 +95,27 @@ impl Table {
     }
 
     /// Visits rows in physical order for as long as `visit` returns true. What it allocates is freed after each.
-    pub fn scan_while(&self, mut visit: impl FnMut(Tuple) -> bool) {
+    pub fn scan_while(&self, visit: impl FnMut(Tuple) -> bool) {
+        self.walk(ForwardScanDirection, visit);
+    }
+
+    /// Reads the row that is nearest to the end of the heap.
+    pub fn last<T>(&self, read: impl Fn(Tuple) -> T) -> Option<T> {
+        let mut last = None;
+        self.walk(BackwardScanDirection, |row| {
+            last = Some(read(row));
+            false
+        });
+        last
+    }
+
+    fn walk(&self, direction: ScanDirection::Type, mut visit: impl FnMut(Tuple) -> bool) {
         let mut scratch = Scratch::new();
         // SAFETY: the slot and the scan are for this open heap, and both end here.
         unsafe {
             let slot = pg_sys::table_slot_create(self.relation.raw, null_mut());
             let scan = pg_sys::table_beginscan_strat(self.relation.raw, active_snapshot(), 0, null_mut(), true, false);
-            while pg_sys::heap_getnextslot(scan, ForwardScanDirection, slot) {
+            while pg_sys::heap_getnextslot(scan, direction, slot) {
                 pgrx::check_for_interrupts!();
                 if !scratch.run(|memory| visit(Tuple::new(slot, &self.types, memory))) {
                     break;
@@ -116,23 +135,29 @@ impl Table {
 
     /// Finds rows from a value of the column upwards, through its btree index.
     pub fn ordered_by(&self, column: usize) -> Cursor<'_> {
-        self.cursor(column, pg_sys::BTREE_AM_OID, pg_sys::BTGreaterEqualStrategyNumber)
+        self.cursor(column, pg_sys::BTREE_AM_OID, &[pg_sys::BTGreaterEqualStrategyNumber], ForwardScanDirection)
+    }
+
+    /// The same up to a second value, for `Cursor::find_between`.
+    pub fn ranged_by(&self, column: usize) -> Cursor<'_> {
+        let strategies = [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber];
+        self.cursor(column, pg_sys::BTREE_AM_OID, &strategies, ForwardScanDirection)
     }
 
     /// Finds rows with a value of the column, through its btree index.
     pub fn keyed_by(&self, column: usize) -> Cursor<'_> {
-        self.cursor(column, pg_sys::BTREE_AM_OID, pg_sys::BTEqualStrategyNumber)
+        self.cursor(column, pg_sys::BTREE_AM_OID, &[pg_sys::BTEqualStrategyNumber], BackwardScanDirection)
     }
 
     /// Finds the rows whose value in the column has the same hash, which the caller must still compare.
     pub fn hashed_by(&self, column: usize) -> Cursor<'_> {
-        self.cursor(column, pg_sys::HASH_AM_OID, pg_sys::HTEqualStrategyNumber)
+        self.cursor(column, pg_sys::HASH_AM_OID, &[pg_sys::HTEqualStrategyNumber], ForwardScanDirection)
     }
 
-    fn cursor(&self, column: usize, method: Oid, strategy: u32) -> Cursor<'_> {
+    fn cursor(&self, column: usize, method: Oid, strategies: &[u32], direction: ScanDirection::Type) -> Cursor<'_> {
         let memory = Scratch::new();
-        // SAFETY: the index is open and is on this column, and the key gets an operator of its own family.
-        let (index, key, scan, slot) = memory.keep(|| unsafe {
+        // SAFETY: the index is open and is on this column, and each key gets an operator of its own family.
+        let (index, keys, scan, slot) = memory.keep(|| unsafe {
             let suits = |index: &Relation| {
                 let form = &*(*index.raw).rd_index;
                 let is_plain = index.is_plain_index() && form.indisvalid;
@@ -141,29 +166,34 @@ impl Table {
             let index = self.indexes().find(suits).unwrap_or_else(|| Problem::altered(&self.relation).raise());
 
             let (family, input) = (*(*index.raw).rd_opfamily, *(*index.raw).rd_opcintype);
-            let function = pg_sys::get_opcode(pg_sys::get_opfamily_member(family, input, input, strategy as i16));
-            let (mut key, collation) = (pg_sys::ScanKeyData::default(), *(*index.raw).rd_indcollation);
-            pg_sys::ScanKeyEntryInitialize(
-                &mut key,
-                0,
-                1,
-                strategy as u16,
-                Oid::INVALID,
-                collation,
-                function,
-                Datum::null(),
-            );
+            let (collation, count) = (*(*index.raw).rd_indcollation, strategies.len() as i32);
+            let key = |&strategy: &u32| {
+                let function = pg_sys::get_opcode(pg_sys::get_opfamily_member(family, input, input, strategy as i16));
+                let (mut key, strategy) = (pg_sys::ScanKeyData::default(), strategy as u16);
+                pg_sys::ScanKeyEntryInitialize(
+                    &mut key,
+                    0,
+                    1,
+                    strategy,
+                    Oid::INVALID,
+                    collation,
+                    function,
+                    Datum::null(),
+                );
+                key
+            };
+            let keys = strategies.iter().map(key).collect();
             #[cfg(not(feature = "pg18"))]
-            let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), 1, 0);
+            let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), count, 0);
             #[cfg(feature = "pg18")]
-            let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), null_mut(), 1, 0);
+            let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), null_mut(), count, 0);
             let slot = pg_sys::table_slot_create(self.relation.raw, null_mut());
-            (index, key, scan, slot)
+            (index, keys, scan, slot)
         });
-        Cursor { table: self, column, key, scan, slot, memory, row_memory: Scratch::new(), _index: index }
+        Cursor { table: self, column, keys, direction, scan, slot, memory, row_memory: Scratch::new(), _index: index }
     }
 
-    /// Replaces a row, or adds one.
+    /// Adds a row, or replaces one by another with the same key.
     pub fn put(&self, old: Option<TupleId>, cells: &[Cell]) {
         let &(indexes, _) = self.writing.as_ref().expect("the table is open for writing");
         let (mut datums, mut nulls) = row_datums(&self.types, cells);
@@ -172,7 +202,7 @@ impl Table {
         unsafe {
             let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
             match old {
-                Some(TupleId(mut id)) => pg_sys::CatalogTupleUpdateWithInfo(table, &mut id, tuple, indexes),
+                Some(old) => update(table, old, tuple, indexes, (&datums, &nulls)),
                 None => pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes),
             }
             pg_sys::heap_freetuple(tuple);
@@ -205,6 +235,40 @@ impl Drop for Table {
     }
 }
 
+/// What `CatalogTupleUpdateWithInfo` does, less the check for uniqueness. That visits every dead version of the row.
+///
+/// # Safety
+/// The tuple must be made of these values, for this table, whose open `indexes` must all be plain.
+unsafe fn update(
+    table: pg_sys::Relation,
+    TupleId(mut old): TupleId,
+    tuple: pg_sys::HeapTuple,
+    indexes: pg_sys::CatalogIndexState,
+    (datums, nulls): (&[Datum], &[bool]),
+) {
+    // SAFETY: as the caller promises. Each index gets a value for each of its columns.
+    unsafe {
+        #[cfg(any(feature = "pg14", feature = "pg15"))]
+        pg_sys::simple_heap_update(table, &mut old, tuple);
+        #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+        pg_sys::simple_heap_update(table, &mut old, tuple, &mut 0);
+        let is_heap_only = u32::from((*(*tuple).t_data).t_infomask2) & pg_sys::HEAP_ONLY_TUPLE != 0;
+        for place in 0..(*indexes).ri_NumIndices as usize {
+            let (index, info) =
+                (*(*indexes).ri_IndexRelationDescs.add(place), *(*indexes).ri_IndexRelationInfo.add(place));
+            #[cfg(not(any(feature = "pg14", feature = "pg15")))]
+            let is_heap_only = is_heap_only && !(*info).ii_Summarizing;
+            if (*info).ii_ReadyForInserts && !is_heap_only {
+                let columns = &(&(*info).ii_IndexAttrNumbers)[..(*info).ii_NumIndexAttrs as usize];
+                let (mut datums, mut nulls): (Vec<_>, Vec<_>) =
+                    columns.iter().map(|&column| (datums[column as usize - 1], nulls[column as usize - 1])).unzip();
+                let (id, check) = (&raw mut (*tuple).t_self, pg_sys::IndexUniqueCheck::UNIQUE_CHECK_NO);
+                pg_sys::index_insert(index, datums.as_mut_ptr(), nulls.as_mut_ptr(), id, table, check, false, info);
+            }
+        }
+    }
+}
+
 fn active_snapshot() -> pg_sys::Snapshot {
     // SAFETY: the snapshot is asked for only if there is one.
     unsafe {
@@ -217,7 +281,8 @@ fn active_snapshot() -> pg_sys::Snapshot {
 pub struct Cursor<'a> {
     table: &'a Table,
     column: usize,
-    key: pg_sys::ScanKeyData,
+    keys: Vec<pg_sys::ScanKeyData>,
+    direction: ScanDirection::Type,
     scan: pg_sys::IndexScanDesc,
     slot: *mut pg_sys::TupleTableSlot,
     /// An index allocates its state as it goes, and needs that to last for the whole scan.
@@ -228,14 +293,26 @@ pub struct Cursor<'a> {
 
 impl Cursor<'_> {
     /// Visits the matching rows until `visit` returns something. What it allocates is freed after each.
-    pub fn find<T>(&mut self, value: Cell, mut visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
-        let (datum, is_null) = value.datum_for(self.table.types[self.column]);
-        assert!(!is_null, "a key is not null");
-        self.key.sk_argument = datum;
-        // SAFETY: the key has the column's type and outlives this search; the slot is for this table.
+    pub fn find<T>(&mut self, value: Cell, visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
+        self.search(&[value], visit)
+    }
+
+    /// The same for a cursor from `Table::ranged_by`.
+    pub fn find_between<T>(&mut self, first: i64, last: i64, visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
+        self.search(&[Cell::of(first), Cell::of(last)], visit)
+    }
+
+    fn search<T>(&mut self, values: &[Cell], mut visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
+        for (key, value) in self.keys.iter_mut().zip_eq(values) {
+            let (datum, is_null) = value.datum_for(self.table.types[self.column]);
+            assert!(!is_null, "a key is not null");
+            key.sk_argument = datum;
+        }
+        // SAFETY: the keys have the column's type and outlive this search; the slot is for this table.
         unsafe {
-            self.memory.keep(|| pg_sys::index_rescan(self.scan, &mut self.key, 1, null_mut(), 0));
-            let next = || pg_sys::index_getnext_slot(self.scan, ForwardScanDirection, self.slot);
+            let (keys, count) = (self.keys.as_mut_ptr(), self.keys.len() as i32);
+            self.memory.keep(|| pg_sys::index_rescan(self.scan, keys, count, null_mut(), 0));
+            let next = || pg_sys::index_getnext_slot(self.scan, self.direction, self.slot);
             let mut found = None;
             while found.is_none() && self.memory.keep(next) {
                 pgrx::check_for_interrupts!();

@@ -22,6 +22,12 @@ pub fn commits_so_far() -> Option<String> {
     sql::catalog("SELECT pg_catalog.pg_current_snapshot()", &[], |row| row.cell(0).string()).pop().flatten()
 }
 
+/// The bytes of WAL that this process has written.
+pub fn wal_so_far() -> u64 {
+    // SAFETY: reads the backend's state.
+    unsafe { pg_sys::pgWalUsage.wal_bytes }
+}
+
 /// Whether statements that came before this one may hold locks.
 pub fn is_block() -> bool {
     // SAFETY: reads the backend's state.

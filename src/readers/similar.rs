@@ -29,7 +29,7 @@ fn holds_the_best(reader: &Reader, list: &StoredList, n: usize) -> bool {
         n <= reader.options().lists().shown()
     } else {
         // The list is shorter than `n`, so it must be the tag's whole ranking.
-        list.spare.entries.is_empty() && list.spare.bound.is_none()
+        list.spare.is_whole(0)
     }
 }
 

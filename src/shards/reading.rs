@@ -64,7 +64,7 @@ pub fn read_counts(
     compute.reserve(items.len() * size_of::<Row>());
     let [counted, skipped_items] = [0, 1].map(|kind| readings.iter().map(|reading| reading.totals[kind]).sum());
     let counts = Counts { items, ..Counts::new(dictionary.ids()) };
-    let mut counted = Counted { counts, items: counted, skipped_items };
+    let mut counted = Counted { counts, items: counted, skipped_items, skipped_tags: 0 };
     for reading in &mut readings {
         reading.add_counts(&mut counted.counts, bytes, compute);
         reading.take_back(&mut counted, dictionary, compute);

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use tagsim_core::TagId;
 
+use super::LONGEST_TAG;
 use crate::pg::{Key, Type, Value};
 
 /// Says enough of a key to place it in the table, and all of a short one. That spares most visits to the values.
@@ -103,8 +104,9 @@ impl Dictionary {
         values.iter().map(|value| self.intern(self.tag_type.borrow(value))).collect()
     }
 
+    /// Gives an id to a value that has none.
     #[cold]
-    fn add(&mut self, key: Key) -> TagId {
+    pub(super) fn add(&mut self, key: Key) -> TagId {
         let id = self.free.pop().unwrap_or_else(|| {
             self.values.push(None);
             self.values.len() as TagId - 1
@@ -141,6 +143,10 @@ impl Dictionary {
         self.values = values;
         self.table.iter_mut().for_each(|slot| slot.id = new_ids[slot.id as usize]);
         new_ids
+    }
+
+    pub fn has_too_long_tag(&self) -> bool {
+        self.values.iter().flatten().any(|value| self.tag_type.borrow(value).bytes.len() > LONGEST_TAG)
     }
 
     /// Sorts ids in the order of their values.

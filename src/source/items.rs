@@ -1,7 +1,7 @@
 //! Items with their sets of tags, as they come out of a reading.
 
 use smallvec::SmallVec;
-use tagsim_core::TagId;
+use tagsim_core::{TagId, UNNAMED, named};
 
 use super::runs::Merge;
 use crate::pg::{Key, Value};
@@ -14,20 +14,27 @@ pub struct Item {
 }
 
 /// The items by rising key, each with its tags in rising order. One that has too many is left with none.
+/// Each tag that is too long has an `UNNAMED` id in its place.
 pub struct ItemStream {
     pub(super) merge: Merge,
     pub(super) max_tags: usize,
 }
 
 impl ItemStream {
-    /// The next item under other tag ids, without a copy.
+    /// The next item, without a copy. A tag with a place in `ids` gets the id that stands there.
     #[inline(always)]
-    pub fn lend(&mut self, rename: impl Fn(TagId) -> TagId) -> Option<(Key<'_>, &[TagId])> {
+    pub fn lend(&mut self, ids: &[TagId]) -> Option<(Key<'_>, &[TagId])> {
         let (key, tags) = self.merge.next_item()?;
-        tags.iter_mut().for_each(|tag| *tag = rename(*tag));
+        tags.iter_mut().for_each(|tag| *tag = *ids.get(*tag as usize).unwrap_or(tag));
         tags.sort_unstable();
+        let first_unnamed = named(tags).len();
+        tags[first_unnamed..].iter_mut().zip(UNNAMED..).for_each(|(tag, id)| *tag = id);
         tags.dedup();
-        Some((key, if tags.len() > self.max_tags { &[] } else { tags }))
+        Some((key, if named(tags).len() > self.max_tags { &[] } else { tags }))
+    }
+
+    pub fn rewind(&mut self) {
+        self.merge.rewind();
     }
 }
 
@@ -36,6 +43,6 @@ impl Iterator for ItemStream {
 
     fn next(&mut self) -> Option<Item> {
         let item_type = self.merge.item_type;
-        self.lend(|tag| tag).map(|(key, tags)| Item { key: item_type.own(key), tags: tags.into() })
+        self.lend(&[]).map(|(key, tags)| Item { key: item_type.own(key), tags: tags.into() })
     }
 }

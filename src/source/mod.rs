@@ -3,6 +3,7 @@
 mod dictionary;
 mod item_list;
 mod items;
+mod limits;
 mod rows;
 mod runs;
 
@@ -10,9 +11,11 @@ use crossbeam_utils::CachePadded;
 pub use dictionary::Dictionary;
 pub use item_list::ItemList;
 pub use items::{Item, ItemStream, TagSet};
+pub use limits::LONGEST_TAG;
+use limits::NewTags;
 use rows::RowBatch;
 use runs::Runs;
-use tagsim_core::{Counts, TagId};
+use tagsim_core::{Counts, UNNAMED};
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
@@ -24,6 +27,7 @@ pub struct Counted {
     pub counts: Counts,
     pub items: u64,
     pub skipped_items: u64,
+    pub skipped_tags: u64,
 }
 
 /// The rows of one reading.
@@ -69,20 +73,25 @@ impl Source {
             for packed in full_runs.try_iter() {
                 let mut file = Spill::new();
                 file.write(packed);
-                file.rewind();
                 spilled.push(file);
             }
         };
 
+        let mut new_tags = NewTags::new(space.options.max_tags_per_item as u32);
         let mut group = |batch: RowBatch| {
             let ((runs, frequencies), dictionary) = (&mut *grouped, &mut *dictionary);
             for (item, tag) in batch.iter() {
-                let id = dictionary.intern(tag) as usize;
-                if id >= frequencies.len() {
-                    frequencies.resize(id + 1, 0_u32);
+                if tag.bytes.len() > LONGEST_TAG {
+                    runs.push(item, UNNAMED);
+                } else if let Some(id) =
+                    dictionary.find(tag).or_else(|| new_tags.admit(item).then(|| dictionary.add(tag)))
+                {
+                    if id as usize >= frequencies.len() {
+                        frequencies.resize(id as usize + 1, 0_u32);
+                    }
+                    frequencies[id as usize] = frequencies[id as usize].saturating_add(1);
+                    runs.push(item, id);
                 }
-                frequencies[id] = frequencies[id].saturating_add(1);
-                runs.push(item, id as TagId);
             }
             runs.take_full_run().into_iter().for_each(|packed| drop(full_run.send(packed)));
         };
@@ -92,7 +101,8 @@ impl Source {
                 compute.step(1);
                 let Some(item) = item_type.key(row.cell(0)) else { return };
                 let mut add = |tag: Key| {
-                    batch.push(item, tag);
+                    // One byte past the limit is enough to tell.
+                    batch.push(item, Key { bytes: &tag.bytes[..tag.bytes.len().min(LONGEST_TAG + 1)], ..tag });
                     if batch.is_full(memory_limit) {
                         hand_over(batch.take());
                         spill();

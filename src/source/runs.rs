@@ -75,11 +75,11 @@ impl Runs {
     pub fn merge(mut self, spilled: Vec<Spill>) -> Merge {
         self.sort();
         let spilled = spilled.into_iter().map(|spill| (ItemList::default(), Some(spill)));
-        let mut readers: Vec<_> =
-            spilled.chain([(self.run, None)]).map(|(block, spill)| Reader { block, next: 0, spill }).collect();
-        readers.retain_mut(Reader::fill);
-        readers.sort_by(|a, b| self.item_type.compare_keys(b.key(), a.key()));
-        Merge { item_type: self.item_type, readers, key_bytes: Vec::new(), tags: Vec::new() }
+        let ended = spilled.chain([(self.run, None)]).map(|(block, spill)| Reader { block, next: 0, spill }).collect();
+        let mut merge =
+            Merge { item_type: self.item_type, readers: Vec::new(), ended, key_bytes: Vec::new(), tags: Vec::new() };
+        merge.rewind();
+        merge
     }
 }
 
@@ -93,10 +93,20 @@ impl Reader {
     /// Returns whether an item is left.
     #[inline]
     fn fill(&mut self) -> bool {
-        if self.next == self.block.len() {
-            (self.block, self.next) = (self.spill.as_mut().and_then(Spill::read).unwrap_or_default(), 0);
+        if let Some(spill) = self.spill.as_mut().filter(|_| self.next == self.block.len()) {
+            (self.block, self.next) = (spill.read().unwrap_or_default(), 0);
         }
-        self.block.len() > 0
+        self.next < self.block.len()
+    }
+
+    /// The same, from the start.
+    fn rewind(&mut self) -> bool {
+        self.next = 0;
+        if let Some(spill) = &mut self.spill {
+            spill.rewind();
+            self.block.clear();
+        }
+        self.fill()
     }
 
     #[inline(always)]
@@ -109,15 +119,22 @@ pub struct Merge {
     pub item_type: Type,
     /// By falling key. Sources are mostly in order already, and the last reader then simply stays last.
     readers: Vec<Reader>,
+    ended: Vec<Reader>,
     key_bytes: Vec<u8>,
     tags: Vec<TagId>,
 }
 
 impl Merge {
+    pub fn rewind(&mut self) {
+        self.ended.append(&mut self.readers);
+        self.readers = self.ended.extract_if(.., Reader::rewind).collect();
+        self.readers.sort_by(|a, b| self.item_type.compare_keys(b.key(), a.key()));
+    }
+
     /// Lends each item once, by rising key. Its tags are as they came, repeats and all.
     #[inline(always)]
     pub fn next_item(&mut self) -> Option<(Key<'_>, &mut Vec<TagId>)> {
-        let Self { item_type, readers, key_bytes, tags } = self;
+        let Self { item_type, readers, ended, key_bytes, tags } = self;
         let first = readers.last()?.key();
         key_bytes.clear();
         key_bytes.extend(first.bytes);
@@ -131,7 +148,7 @@ impl Merge {
             let stays_before =
                 |other: &Reader, reader: &Reader| item_type.compare_keys(other.key(), reader.key()).is_ge();
             if !reader.fill() {
-                readers.pop();
+                ended.extend(readers.pop());
             } else if others.last().is_some_and(|next| !stays_before(next, reader)) {
                 let place = others.partition_point(|other| stays_before(other, reader));
                 readers[place..].rotate_right(1);

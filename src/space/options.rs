@@ -23,6 +23,8 @@ pub enum Method {
     Hash,
 }
 
+const DEFAULT_TOLERANCE: f64 = 0.001;
+
 /// An option that an earlier release did not store takes its default.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,6 +36,13 @@ pub struct Options {
     pub maintenance: Maintenance,
     pub method: Method,
     pub hash_options: HashOptions,
+    /// The default is not stored, so a space of 0.1.0 has the same definition as a new one.
+    #[serde(skip_serializing_if = "is_default_tolerance")]
+    pub tolerance: f64,
+}
+
+fn is_default_tolerance(tolerance: &f64) -> bool {
+    *tolerance == DEFAULT_TOLERANCE
 }
 
 /// One of an enum's variants, by name.
@@ -54,6 +63,7 @@ impl Default for Options {
             maintenance: Maintenance::Worker,
             method: Method::Exact,
             hash_options: HashOptions::default(),
+            tolerance: DEFAULT_TOLERANCE,
         }
     }
 }
@@ -88,8 +98,10 @@ impl Options {
                 Problem::out_of_range(name, value, "to 1 or more").raise();
             }
         }
-        if !(0.0..=1.0).contains(&self.min_similarity) {
-            Problem::out_of_range("min_similarity", self.min_similarity, "between 0 and 1").raise();
+        for (name, value) in [("min_similarity", self.min_similarity), ("tolerance", self.tolerance)] {
+            if !(0.0..=1.0).contains(&value) {
+                Problem::out_of_range(name, value, "between 0 and 1").raise();
+            }
         }
         let rules = self.hash_options.rules();
         if self.method == Method::Hash {
@@ -99,9 +111,16 @@ impl Options {
         self
     }
 
+    /// With every option written out.
+    pub fn to_json(&self) -> Value {
+        let mut all = serde_json::to_value(self).expect("options are plain data");
+        all["tolerance"] = self.tolerance.into();
+        all
+    }
+
     /// These options, with those that a JSON object names replaced.
     pub fn with(&self, changes: serde_json::Map<String, Value>) -> Self {
-        let mut all = serde_json::to_value(self).expect("options are plain data");
+        let mut all = self.to_json();
         for (name, value) in changes {
             all[&name] = value.clone();
             if let Err(error) = Self::deserialize(&all) {
@@ -120,7 +139,7 @@ impl Options {
 
     /// Whether a table built with the other options is right for these too.
     pub fn give_same_table(&self, other: &Self) -> bool {
-        *self == Self { maintenance: self.maintenance, ..other.clone() }
+        *self == Self { maintenance: self.maintenance, tolerance: self.tolerance, ..other.clone() }
     }
 
     pub fn lists(&self) -> ListRules {

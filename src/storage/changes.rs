@@ -33,6 +33,9 @@ pub struct Totals {
     pub changed: i64,
     pub items: i64,
     pub skipped_items: i64,
+    /// A step does not carry these.
+    #[serde(skip)]
+    pub skipped_tags: i64,
 }
 
 /// What one batch did. `packed` numbers the tags by their places in `tags`.
@@ -112,7 +115,8 @@ impl ChangeTable {
         let tags = self.tag_type.elements(row.cell(6)).map(|key| self.tag_type.show(&self.tag_type.own(key)));
         let (tags, packed): (Vec<_>, _) = (tags.collect(), row.cell(7).bytes().unwrap_or_default().to_vec());
         let leads_to = Mark { position: number(row, 0) + size(tags.len(), &packed), token: number(row, 2) };
-        let totals = Totals { changed: number(row, 3), items: number(row, 4), skipped_items: number(row, 5) };
+        let [changed, items, skipped_items] = [3, 4, 5].map(|column| number(row, column));
+        let totals = Totals { changed, items, skipped_items, skipped_tags: 0 };
         Step { leads_to, totals, tags, packed }
     }
 }

@@ -20,7 +20,7 @@ pub use items::ItemTable;
 pub use names::NameTable;
 pub use queue::{Backlog, Queue};
 pub use standings::{Address, Standing};
-pub use state::{Failure, State, StateTable};
+pub use state::{Failure, Spent, State, StateTable, Unsettled};
 pub use stats::{StatsReader, StatsTable};
 pub use tags::{StoredList, TagTable};
 

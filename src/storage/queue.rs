@@ -72,6 +72,10 @@ impl Queue {
         });
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.table.last(|_| ()).is_none()
+    }
+
     pub fn backlog(&self) -> Backlog {
         let mut backlog = Backlog::default();
         self.table.scan(|row| {

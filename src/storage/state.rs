@@ -5,11 +5,15 @@ use tagsim_core::{Error, pack};
 
 use super::{Mark, Standing};
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Problem, Relation, Scratch, Table, TupleId, transaction, types};
+use crate::pg::{Cell, Code, OrRaise, Problem, Relation, Scratch, Table, Tuple, TupleId, transaction, types};
+use crate::settings;
 use crate::space::{Options, SpaceId};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
+    /// The tables may still be as format 1 left them. The next batch brings them up to date.
+    #[serde(skip)]
+    pub is_format_1: bool,
     /// The options of the last build, if there was one.
     pub built_with: Option<Options>,
     /// Drawn anew at each change of the data. Unlike a counter, it does not come again after a rollback.
@@ -19,6 +23,9 @@ pub struct State {
     pub vocabulary: u64,
     pub items: u64,
     pub skipped_items: u64,
+    /// The uses of tags that are too long.
+    #[serde(default)]
+    pub skipped_tags: u64,
     /// Times are in microseconds, from PostgreSQL's epoch.
     pub last_refresh: Option<i64>,
     pub last_rebuild: Option<i64>,
@@ -35,6 +42,27 @@ pub struct State {
     /// The last build left out a partition that was half detached. A dump shows such a partition as attached.
     #[serde(default)]
     pub lacks_partition: bool,
+    /// `None` if all stored lists are exact.
+    #[serde(default)]
+    pub unsettled: Option<Unsettled>,
+    #[serde(default)]
+    pub spent: Spent,
+}
+
+/// The stored lists that are behind the counts.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Unsettled {
+    /// About what it takes to store them.
+    pub bytes: u64,
+    /// How far they may be off.
+    pub tolerance: f64,
+}
+
+/// What the budget for settling lacked at some time.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub bytes: u64,
+    pub at: i64,
 }
 
 impl State {
@@ -55,13 +83,18 @@ pub struct Failure {
     pub message: String,
     pub times: u32,
     pub last: i64,
+    /// If the last try ran out of memory: the limit, and how long it took to get there.
+    #[serde(default)]
+    pub out_of_memory: Option<(usize, i64)>,
 }
 
 impl Failure {
-    /// The next in a row of failures.
-    pub fn after(earlier: &Option<Self>, message: String) -> Self {
-        let times = earlier.as_ref().map_or(0, |failure| failure.times).saturating_add(1);
-        Self { message, times, last: transaction::now() }
+    /// The next in a row of failures, of work that `started` at that time.
+    pub fn after(earlier: &Option<Self>, problem: &Problem, started: i64) -> Self {
+        let (times, now) = (earlier.as_ref().map_or(0, |failure| failure.times).saturating_add(1), transaction::now());
+        let out_of_memory =
+            (problem.code == Code::ERRCODE_OUT_OF_MEMORY).then(|| (settings::max_memory(), now - started));
+        Self { message: problem.to_string(), times, last: now, out_of_memory }
     }
 }
 
@@ -83,9 +116,7 @@ impl StateTable {
 
     /// The version of the row that the active snapshot sees.
     pub fn version(&self) -> Option<TupleId> {
-        let mut version = None;
-        self.0.scan(|row| version = Some(row.id()));
-        version
+        self.0.last(|row| row.id())
     }
 
     /// Edits the latest state. The caller holds the space's lock. A state that cannot be read is not ours to overwrite.
@@ -108,17 +139,16 @@ impl StateTable {
 
     /// Without a row, the space has never been built.
     pub fn read(&self) -> Result<State, Problem> {
-        let mut state = Ok(State::default());
-        self.0.scan_while(|row| {
-            state = match row.cell(0).get::<i32>().unwrap_or(0) {
-                format if format == i32::from(pack::FORMAT) => {
-                    let json = crate::pg::text::decode(row.cell(1).bytes().unwrap_or_default());
-                    serde_json::from_str(&json).map_err(|error| Problem::damaged(format!("its state: {error}")))
-                }
-                format => Err(Error::UnknownFormat(format.clamp(0, 255) as u8).into()),
-            };
-            false
-        });
+        let read = |row: Tuple| match row.cell(0).get::<i32>().unwrap_or(0).clamp(0, 255) as u8 {
+            format @ 1..=pack::FORMAT => {
+                let json = crate::pg::text::decode(row.cell(1).bytes().unwrap_or_default());
+                let state =
+                    serde_json::from_str(&json).map_err(|error| Problem::damaged(format!("its state: {error}")))?;
+                Ok(State { is_format_1: format == 1, ..state })
+            }
+            format => Err(Error::UnknownFormat(format).into()),
+        };
+        let state = self.0.last(read).unwrap_or_else(|| Ok(State::default()));
         state.and_then(|state: State| match i32::try_from(state.tag_ids) {
             Ok(_) => Ok(state),
             Err(_) => Err(Problem::damaged("its state has too many tags")),
@@ -131,6 +161,7 @@ impl StateTable {
         let json = serde_json::to_string(state).expect("a state is plain data");
         let replaced = versions.pop();
         versions.into_iter().for_each(|extra| self.0.delete(extra));
-        self.0.put(replaced, &[Cell::of(i32::from(pack::FORMAT)), Scratch::new().text(&json)]);
+        let format = if state.is_format_1 { 1 } else { pack::FORMAT };
+        self.0.put(replaced, &[Cell::of(i32::from(format)), Scratch::new().text(&json)]);
     }
 }

@@ -33,7 +33,7 @@ impl StatsTable {
 /// Fetches each row when it is first needed.
 pub struct StatsReader<'a> {
     cursor: Cursor<'a>,
-    chunks: Vec<Option<Box<[u8]>>>,
+    chunks: Vec<Option<PackedStats>>,
 }
 
 impl StatsReader<'_> {
@@ -43,16 +43,15 @@ impl StatsReader<'_> {
         if self.chunks.get(chunk).is_none_or(Option::is_none) {
             self.fetch(chunk);
         }
-        let bytes = self.chunks.get(chunk).and_then(Option::as_deref);
-        let stats = bytes.and_then(|bytes| PackedStats::new(bytes).or_raise().get((tag % CHUNK_TAGS) as usize));
-        stats.unwrap_or_default()
+        let stats = self.chunks.get(chunk).and_then(Option::as_ref);
+        stats.map(|stats| stats.get((tag % CHUNK_TAGS) as usize)).unwrap_or_default()
     }
 
     #[cold]
     fn fetch(&mut self, chunk: usize) {
-        if let Some(bytes) = self.cursor.find(Cell::of(chunk as i32), |row| row.cell(1).bytes().map(Box::from)) {
-            self.chunks.resize(self.chunks.len().max(chunk + 1), None);
-            self.chunks[chunk] = Some(bytes);
+        if let Some(stats) = self.cursor.find(Cell::of(chunk as i32), |row| row.cell(1).bytes().map(PackedStats::new)) {
+            self.chunks.resize_with(self.chunks.len().max(chunk + 1), || None);
+            self.chunks[chunk] = Some(stats.or_raise());
         }
     }
 }

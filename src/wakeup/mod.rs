@@ -36,7 +36,9 @@ pub fn ensure_worker(work: Work) {
 }
 
 pub fn worker_pid() -> Option<i32> {
-    Registry::attach()?.find(process::database())?.pid()
+    [Registry::attach, Registry::for_big_spaces]
+        .iter()
+        .find_map(|registry| registry()?.find(process::database())?.pid())
 }
 
 /// Why this database has no worker although it needs one.

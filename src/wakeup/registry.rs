@@ -1,5 +1,6 @@
 //! Which databases have work and which have a worker, in shared memory. It uses only atomics, so no writer waits.
 
+use std::ffi::CStr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering::SeqCst};
 
@@ -32,13 +33,22 @@ pub struct DatabaseEntry {
 }
 
 impl Registry {
+    /// The one that writers use.
     pub fn attach() -> Option<&'static Self> {
         static REGISTRY: OnceLock<Option<&Registry>> = OnceLock::new();
-        *REGISTRY.get_or_init(|| {
-            let registry: &Self = attach_shared(c"tagsim workers 1")?;
-            let _ = registry.epoch.compare_exchange(0, transaction::now() as u64, SeqCst, SeqCst);
-            Some(registry)
-        })
+        *REGISTRY.get_or_init(|| Self::named(c"tagsim workers 1", transaction::now() as u64))
+    }
+
+    /// The one of the second workers, which take a database's big spaces.
+    pub fn for_big_spaces() -> Option<&'static Self> {
+        static REGISTRY: OnceLock<Option<&Registry>> = OnceLock::new();
+        *REGISTRY.get_or_init(|| Self::named(c"tagsim second workers 1", Self::attach()?.epoch.load(SeqCst)))
+    }
+
+    fn named(name: &CStr, epoch: u64) -> Option<&'static Self> {
+        let registry: &Self = attach_shared(name)?;
+        let _ = registry.epoch.compare_exchange(0, epoch, SeqCst, SeqCst);
+        Some(registry)
     }
 
     /// True for one worker after each start or crash of the server, when nothing is known of the databases' backlogs.

@@ -1,12 +1,15 @@
-//! The background worker: one for each database that has work, and none for the others.
+//! The background worker: one or two for each database that has work, and none for the others.
 //!
 //! A worker picks its database when it starts, and the postmaster restarts one that exits with 1. So a worker that is
 //! terminated comes back, and one that gives way hands its slot to a database that found none free.
 
+mod failures;
+mod roles;
 mod serve;
 
 use std::time::{Duration, Instant};
 
+use self::roles::Role;
 use crate::pg::background::{self, Exit};
 use crate::pg::{Oid, OrRaise, Problem, backend_local, process, transaction, watchdog};
 use crate::wakeup::{DatabaseEntry, Registry};
@@ -53,7 +56,8 @@ pub fn main(epoch: u64) {
             .for_each(|database| registry.wake(database));
         background::exit(if registry.ask_for_all() { Exit::ComingBack } else { Exit::ForGood });
     }
-    let Some(entry) = registry.claim() else { return };
+    let second = || Some((Registry::for_big_spaces()?.claim()?, Role::Second));
+    let Some((entry, role)) = registry.claim().map(|entry| (entry, Role::First)).or_else(second) else { return };
     CLAIM.set(Some((entry, false)));
     // A database that refuses the connection is not tried again until someone wakes it.
     process::on_exit(|| {
@@ -65,20 +69,20 @@ pub fn main(epoch: u64) {
     CLAIM.set(Some((entry, true)));
     watchdog::start().map_err(Problem::no_thread).or_raise();
 
-    let has_work = work(registry, entry);
+    let has_work = work(registry, entry, role);
     CLAIM.set(None);
     let comes_back = entry.release(has_work) || registry.ask_for_all();
     background::exit(if comes_back { Exit::ComingBack } else { Exit::ForGood });
 }
 
 /// Serves the database until it is time to leave, and returns whether work is left.
-fn work(registry: &Registry, entry: &DatabaseEntry) -> bool {
+fn work(registry: &Registry, entry: &DatabaseEntry, role: Role) -> bool {
     let started = Instant::now();
     let mut last_work = None;
     loop {
         let round = Instant::now();
         entry.take_wanted();
-        let outcome = serve::database();
+        let outcome = serve::database(role);
         background::report_activity(None);
         if outcome != serve::Outcome::Idle {
             last_work = Some(Instant::now());

@@ -1,21 +1,19 @@
 //! One round of a worker: a transaction for each space of its database.
 
-use std::time::Duration;
-
+use super::failures::{self, retry_at};
+use super::roles::{self, Role};
 use crate::capture::{Inspection, schedule_rebuild};
 use crate::lifecycle::{self, succession};
 use crate::maintain::upstream::{self, Rebuilds, Turn};
 use crate::maintain::{self, Applier, Pending};
 use crate::pg::lock::{self, briefly};
 use crate::pg::{Code, Problem, background, sql, transaction, watchdog};
-use crate::settings;
 use crate::shards::{self, Reply};
 use crate::space::{Maintenance, Space, SpaceId, restoring};
-use crate::storage::{Failure, State, StateTable, layout};
+use crate::storage::{State, StateTable, layout};
 
 /// Scheduled rebuilds are spaced by this multiple of their duration, so that they take a bounded share of the time.
 const REBUILD_SPACING: i64 = 4;
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
@@ -26,7 +24,7 @@ pub enum Outcome {
     Waiting,
 }
 
-pub fn database() -> Outcome {
+pub fn database(role: Role) -> Outcome {
     let look = || {
         // COMMIT PREPARED wakes no one, so the worker stays while a transaction is prepared.
         let prepared = "SELECT FROM pg_prepared_xacts WHERE database = current_database() LIMIT 1";
@@ -34,31 +32,55 @@ pub fn database() -> Outcome {
         (!ids.is_empty() && !sql::catalog(prepared, &[], |_| ()).is_empty(), ids)
     };
     let Ok((any_prepared, ids)) = transaction::standalone(|| briefly(look)) else { return Outcome::Waiting };
-    let least = if any_prepared { Outcome::Waiting } else { Outcome::Idle };
-    let outcome = ids.into_iter().map(space).fold(least, Outcome::max);
+    let least = if any_prepared && role == Role::First { Outcome::Waiting } else { Outcome::Idle };
+    let outcome = ids.into_iter().map(|id| space(id, role)).fold(least, Outcome::max);
     shards::close_unused_links();
     shards::close_put_off_feeds();
     outcome
 }
 
-fn space(id: SpaceId) -> Outcome {
+fn space(id: SpaceId, role: Role) -> Outcome {
     if watchdog::database_is_wanted() {
         return Outcome::Waiting;
     }
     // Repairs take locks that keep writers out, so they commit before the batch starts.
-    let outcome = match on_space(id, repair) {
+    let started = transaction::now();
+    let outcome = match on_space(id, |space| leave_to_other(space, role).or_else(|| repair(space))) {
         Ok(Some(outcome)) => Ok(outcome),
-        Ok(None) => on_space(id, apply),
+        Ok(None) => on_space(id, |space| apply(space, role)),
         Err(problem) => Err(problem),
     };
     let gave_way = watchdog::disarm();
     outcome.unwrap_or_else(|problem| {
-        if !gave_way && problem.code != Code::ERRCODE_LOCK_NOT_AVAILABLE {
+        let is_lock_timeout = problem.code == Code::ERRCODE_LOCK_NOT_AVAILABLE;
+        if let Some(problem) =
+            if gave_way { failures::note_giving_way(id) } else { (!is_lock_timeout).then_some(problem) }
+        {
             // If this fails as well, the next round meets the problem again.
-            drop(on_space(id, |space| briefly(|| record(space, problem))));
+            drop(on_space(id, |space| briefly(|| failures::record(space, &problem, started))));
         }
         Outcome::Waiting
     })
+}
+
+/// Returns an outcome if the space is the other worker's.
+fn leave_to_other(space: &Space, role: Role) -> Option<Outcome> {
+    if role == Role::First && !roles::second_is_running() {
+        return None;
+    }
+    let pending =
+        (space.ready && is_ours(space)).then(|| transaction::attempt(|| briefly(|| Pending::read(space.id))).ok());
+    let big = pending.flatten().filter(|pending| roles::is_big(space, pending, &Inspection::new(space)));
+    let outcome = match (role, big) {
+        (Role::First, None) | (Role::Second, Some(_)) => return None,
+        (Role::Second, None) => Outcome::Idle,
+        // The second worker may be just about to leave.
+        (Role::First, Some(Pending { backlog, .. })) if backlog.rows() > 0 && roles::hand_over() => Outcome::Worked,
+        (Role::First, Some(Pending { backlog, .. })) if backlog.rows() > 0 => return None,
+        (Role::First, Some(_)) => Outcome::Idle,
+    };
+    maintain::forget(space.id);
+    Some(outcome)
 }
 
 /// Runs `work` in a transaction of its own, as the space's owner. All of the worker's work on a space passes through here.
@@ -98,7 +120,7 @@ fn repair(space: &Space) -> Option<Outcome> {
     None
 }
 
-fn apply(space: &Space) -> Outcome {
+fn apply(space: &Space, role: Role) -> Outcome {
     let capture = Inspection::new(space);
     let replies = upstream::of(&capture).poll(space);
     Applier::for_worker(space, capture, |applier| {
@@ -108,7 +130,7 @@ fn apply(space: &Space) -> Outcome {
         }
         match succession::follow(applier) {
             Ok(true) => mend(applier),
-            Ok(false) => transaction::with_latest_snapshot(|| batch(applier, replies)),
+            Ok(false) => transaction::with_latest_snapshot(|| batch(applier, replies, role)),
             Err(_) => Outcome::Waiting,
         }
     })
@@ -121,7 +143,7 @@ fn mend(applier: &mut Applier) -> Outcome {
     Outcome::Waiting
 }
 
-fn batch(applier: &mut Applier, replies: Vec<Reply>) -> Outcome {
+fn batch(applier: &mut Applier, replies: Vec<Reply>, role: Role) -> Outcome {
     let pending = Pending::read(applier.space.id);
     let Pending { state, backlog } = &pending;
     if state.failure.as_ref().is_some_and(|failure| transaction::now() < retry_at(failure)) {
@@ -135,8 +157,14 @@ fn batch(applier: &mut Applier, replies: Vec<Reply>) -> Outcome {
     let needs_rebuild = pending.needs_rebuild(&applier.space, upstream);
     let rebuild_waits = needs_rebuild && rebuilds == Rebuilds::Deferred;
     let has_changes = upstream.is_remote() || backlog.keys + backlog.comparisons > 0;
-    let has_work = has_changes || (needs_rebuild && !rebuild_waits) || state.failure.is_some();
+    let has_work =
+        has_changes || (needs_rebuild && !rebuild_waits) || state.failure.is_some() || applier.would_settle(state);
+    let mut is_settled = state.unsettled.is_none();
     if has_work {
+        if role == Role::First && roles::is_big(&applier.space, &pending, &applier.capture) && roles::hand_over() {
+            maintain::forget(applier.space.id);
+            return Outcome::Waiting;
+        }
         if !upstream.is_remote() {
             // Reading a source can run its owner's functions.
             shards::close_links_hidden_from(applier.space.owner);
@@ -145,8 +173,10 @@ fn batch(applier: &mut Applier, replies: Vec<Reply>) -> Outcome {
         // The application's writes could queue up behind anyone who waits for our locks, so the batch gives way.
         watchdog::arm();
         lock::patiently(|| upstream.advance(applier, Turn { pending, replies, rebuilds }, &applier.compute()));
+        failures::note_success(applier.space.id);
+        is_settled = StateTable::latest(applier.space.id).is_ok_and(|state| state.unsettled.is_none());
     }
-    if upstream.is_remote() || rebuild_waits {
+    if upstream.is_remote() || rebuild_waits || !is_settled {
         Outcome::Waiting
     } else if has_work {
         Outcome::Worked
@@ -160,21 +190,4 @@ fn when_to_rebuild(state: &State) -> Rebuilds {
     let is_spaced = state.last_rebuild.is_none_or(|last| now - last >= REBUILD_SPACING * state.rebuild_took);
     let may_retry = state.rebuild_failure.as_ref().is_none_or(|failure| now >= retry_at(failure));
     if is_spaced && may_retry { Rebuilds::Allowed } else { Rebuilds::Deferred }
-}
-
-/// Each failure in a row doubles the wait.
-fn retry_at(failure: &Failure) -> i64 {
-    let wait = settings::refresh_interval().saturating_mul(2_u32.saturating_pow(failure.times)).min(LONGEST_RETRY);
-    failure.last + wait.as_micros() as i64
-}
-
-fn record(space: &Space, problem: Problem) {
-    lock::exclusive(space.id.get("state").oid());
-    StateTable::change(space.id, |state| {
-        let message = problem.to_string();
-        if state.failure.as_ref().is_none_or(|failure| failure.message != message) {
-            Problem::notice(format!("tagsim could not refresh {}: {message}", space.name())).log();
-        }
-        state.failure = Some(Failure::after(&state.failure, message));
-    });
 }

@@ -42,10 +42,10 @@ fn a_process_with_barely_room_for_its_threads_gets_an_error() {
 #[test]
 fn a_timeout_ends_a_statement_whose_thread_was_refused_memory() {
     let db = site();
-    // One of our threads copies the long tag while the backend already waits for the next row.
+    // One of our threads copies the long key while the backend already waits for the next row.
     db.run(
-        "CREATE VIEW slow AS SELECT 1 AS item, repeat('x', 30000000) AS tag
-         UNION ALL SELECT 2, 'late' FROM pg_sleep(600)",
+        "CREATE VIEW slow AS SELECT repeat('x', 30000000) AS item, 'early' AS tag
+         UNION ALL SELECT 'y', 'late' FROM pg_sleep(600)",
     );
     for megabytes in (70..170).step_by(20) {
         let builder = db.another();
@@ -64,7 +64,7 @@ fn memory_that_the_system_refuses_ends_one_session_and_not_the_server() {
     for tag in ["n::text", "n::numeric"] {
         let db = site();
         db.run(&format!(
-            "CREATE VIEW endless AS SELECT 1 AS item, {tag} AS tag FROM (SELECT generate_series(1, 50000000)) s (n)"
+            "CREATE VIEW endless AS SELECT n AS item, {tag} AS tag FROM (SELECT generate_series(1, 50000000)) s (n)"
         ));
         let builder = db.another();
         builder.run("LOAD 'tagsim'; SET tagsim.max_memory = '100GB'; SET tagsim.max_threads = 2");

@@ -41,7 +41,7 @@ fn labels_show_tags_as_they_are() {
     let db = empty_site(&[]);
     db.run(
         r#"INSERT INTO annotations SELECT item, unnest(ARRAY[tag, 'shared'])
-           FROM unnest(ARRAY['plain', 'say "hi"', 'C:\New\', 'R&amp;B', E'two\nlines', '夕日', repeat('é', 20000)])
+           FROM unnest(ARRAY['plain', 'say "hi"', 'C:\New\', 'R&amp;B', E'two\nlines', '夕日', repeat('é', 8000)])
                 WITH ORDINALITY t (tag, item)"#,
     );
     Spec::MANUAL.create(&db);

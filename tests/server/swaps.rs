@@ -16,6 +16,10 @@ fn swap(db: &Session) {
 /// Demands that the space is on the relation that is now called `annotations`, and has let go of `old`.
 #[track_caller]
 fn assert_followed(space: &Space) {
+    if space.spec.maintenance == "worker" {
+        // The worker makes a move that found it at work.
+        space.wait_for_state("current");
+    }
     assert_eq!(space.status("source"), "annotations");
     space.follow(&annotate(100..110));
     space.db.run("DROP TABLE old");

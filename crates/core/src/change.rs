@@ -1,5 +1,6 @@
 //! What a batch of items does to the counts.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::{Counts, Incidence, Monitor, Result, TagId, entries};
@@ -14,25 +15,33 @@ pub struct Change {
 }
 
 impl Change {
-    /// The change from items with the tags `before` to items with the tags `after`.
-    pub fn between(before: &Incidence, after: &Incidence, monitor: &dyn Monitor) -> Result<Self> {
+    /// The change from items with the tags `before` to items with the tags `after`. It has the pairs of `paired` tags.
+    pub fn between(
+        before: &Incidence,
+        after: &Incidence,
+        paired: impl Fn(TagId) -> bool,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        monitor.check(size_of::<(TagId, i64)>() * (before.tags().len() + after.tags().len()))?;
+        let signed = [(before, -1), (after, 1)].map(|(side, sign)| side.tags().iter().map(move |&tag| (tag, sign)));
+        let mut items: Vec<(TagId, i64)> = signed.into_iter().flatten().collect();
+        items.par_sort_unstable_by_key(|&(tag, _)| tag);
         // The batch is counted under ids of its own, so that its cost does not follow the number of tags.
-        let mut tags = [before.tags(), after.tags()].concat();
-        tags.par_sort_unstable();
-        tags.dedup();
+        let tags: Vec<TagId> = items.iter().map(|&(tag, _)| tag).dedup().filter(|&tag| paired(tag)).collect();
+        add_up(&mut items);
+        items.shrink_to_fit();
         let count = |incidence: &Incidence| {
             let mut counts = Counts::new(tags.len());
-            let local = incidence.renamed(|tag| tags.partition_point(|&other| other < tag) as TagId);
+            let local = incidence.renamed(|tag| tags.binary_search(&tag).ok().map(|place| place as TagId));
             counts.add(&local, monitor).map(|()| counts)
         };
         let (before, after) = (count(before)?, count(after)?);
         let most = before.entries() + after.entries();
         monitor.check(most * size_of::<((TagId, TagId), i64)>())?;
 
-        let mut change = Self { items: Vec::new(), pairs: Vec::with_capacity(most) };
+        let mut change = Self { items, pairs: Vec::with_capacity(most) };
         for (local, &tag) in tags.iter().enumerate() {
             monitor.check(0)?;
-            change.items.push((tag, i64::from(after.items[local]) - i64::from(before.items[local])));
             let mut lost = entries(&before.rows[local]).map(|(other, count)| (other, -i64::from(count))).peekable();
             let mut push = |(other, difference): (u32, i64)| {
                 if difference != 0 {
@@ -47,7 +56,15 @@ impl Change {
             }
             lost.for_each(push);
         }
-        change.items.retain(|&(_, difference)| difference != 0);
         Ok(change)
     }
+}
+
+/// Joins the differences of each key, which must stand together, and drops those that come to zero.
+pub fn add_up<K: PartialEq>(differences: &mut Vec<(K, i64)>) {
+    differences.dedup_by(|later, first| {
+        first.1 += if later.0 == first.0 { later.1 } else { 0 };
+        later.0 == first.0
+    });
+    differences.retain(|&(_, difference)| difference != 0);
 }

@@ -31,8 +31,8 @@ impl Default for Incidence {
 impl Incidence {
     /// Adds an item, whose tags must rise strictly.
     #[inline]
-    pub fn push(&mut self, tags: &[TagId]) {
-        self.tags.extend_from_slice(tags);
+    pub fn push(&mut self, tags: impl IntoIterator<Item = TagId>) {
+        self.tags.extend(tags);
         self.starts.push(self.tags.len() as u32);
     }
 
@@ -50,13 +50,19 @@ impl Incidence {
         &self.tags
     }
 
-    /// Renames the tags by a map that keeps their order.
-    pub(crate) fn renamed(&self, rename: impl Fn(TagId) -> TagId) -> Self {
-        Self { starts: self.starts.clone(), tags: self.tags.iter().map(|&tag| rename(tag)).collect() }
+    pub fn sets(&self) -> impl Iterator<Item = &[TagId]> {
+        (0..self.items()).map(|index| self.item(index))
+    }
+
+    /// Renames the tags by a map that keeps their order, and leaves out those that it lacks.
+    pub(crate) fn renamed(&self, rename: impl Fn(TagId) -> Option<TagId>) -> Self {
+        let mut renamed = Self::default();
+        self.sets().for_each(|tags| renamed.push(tags.iter().filter_map(|&tag| rename(tag))));
+        renamed
     }
 }
 
-/// `n` and `C` for all tags, inside the vocabulary or not.
+/// `n` and `C`, by tag id.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Counts {
     pub items: Vec<u32>,

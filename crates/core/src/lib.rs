@@ -6,11 +6,13 @@
 //! Parallel work runs on the caller's rayon pool.
 
 mod association;
+mod carriers;
 mod change;
 mod clean;
 mod clusters;
 mod count;
 mod error;
+mod footprint;
 mod hash;
 mod list;
 mod measure;
@@ -24,20 +26,31 @@ mod sum;
 mod variants;
 
 pub use association::Association;
-pub use change::Change;
+pub use carriers::Carriers;
+pub use change::{Change, add_up};
 pub use clean::clean_tag;
 pub use clusters::{Centroid, ClusterRules, Vector, clusters};
 pub use count::{Counts, Incidence};
 pub use error::{Error, Result};
+pub use footprint::Footprint;
 pub use hash::{DimensionOrder, Grid, Hash, HashRules, HubRule, MOST_PARTS, Outcome, Part, cluster_hash};
 pub use list::{Entry, List, ListRules};
 pub use measure::Measure;
-pub use model::{Applied, Hashed, Model, Settings, Strategy};
+pub use model::{Applied, Hashed, Model, Settings, Strategy, Waiting};
 pub use monitor::{Monitor, Unwatched};
-pub use row::{Row, RowBuilder, entries};
+pub use row::{Row, RowBuilder, entries, merge_changes};
 pub use scoring::Dots;
 pub use sum::ChangeSum;
 pub use variants::{Spelling, VariantRules, Variants};
 
 /// Identifies a tag for as long as an item carries it.
 pub type TagId = u32;
+
+/// Ids from here on name no tag. In an item's set, each stands for a tag that was left out.
+pub const UNNAMED: TagId = 1 << 31;
+
+/// The tags of a set that have names.
+#[inline]
+pub fn named(tags: &[TagId]) -> &[TagId] {
+    &tags[..tags.iter().rposition(|&tag| tag < UNNAMED).map_or(0, |last| last + 1)]
+}

@@ -24,7 +24,8 @@ pub(crate) fn add_count(count: u32, change: i64) -> Result<u32> {
 }
 
 /// Adds sorted changes to sorted entries, and passes on those that stay above zero.
-pub(crate) fn merge_changes<K: Ord + Copy>(
+#[inline]
+pub fn merge_changes<K: Ord + Copy>(
     old: impl Iterator<Item = (K, u32)>,
     changes: &[(K, i64)],
     mut keep: impl FnMut(K, u32),

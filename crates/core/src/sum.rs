@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::pack::{self, key_pair};
 use crate::row::{add_count, changed_row};
-use crate::{Change, Counts, Error, Monitor, Result, TagId};
+use crate::{Change, Counts, Error, Monitor, Result, TagId, add_up};
 
 const STRANGE_TAG: Error = Error::Damaged("a shard's counts hold an unknown or repeated tag");
 
@@ -30,6 +30,8 @@ impl ChangeSum {
     }
 
     pub fn finish(mut self) -> Change {
+        self.0.items.par_sort_unstable_by_key(|&(tag, _)| tag);
+        self.0.pairs.par_sort_unstable_by_key(|&(pair, _)| pair);
         add_up(&mut self.0.items);
         add_up(&mut self.0.pairs);
         self.0
@@ -38,15 +40,6 @@ impl ChangeSum {
 
 fn renamed((tag, other): (TagId, TagId), id: impl Fn(TagId) -> Option<TagId>) -> Result<(TagId, TagId)> {
     id(tag).zip(id(other)).filter(|(tag, other)| tag != other).ok_or(STRANGE_TAG)
-}
-
-fn add_up<K: Ord + Copy + Send>(differences: &mut Vec<(K, i64)>) {
-    differences.par_sort_unstable_by_key(|&(key, _)| key);
-    differences.dedup_by(|later, first| {
-        first.1 += if later.0 == first.0 { later.1 } else { 0 };
-        later.0 == first.0
-    });
-    differences.retain(|&(_, difference)| difference != 0);
 }
 
 impl Counts {

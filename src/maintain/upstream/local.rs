@@ -1,18 +1,19 @@
 //! A source in this database. Triggers queue its changed items, and the item store holds their old tags.
 
 use itertools::Itertools;
-use tagsim_core::Strategy;
+use tagsim_core::{Strategy, TagId, UNNAMED};
 
-use super::{Rebuilds, Recount, Turn, Upstream};
+use super::{Census, Rebuilds, Recount, Turn, Upstream};
 use crate::compute::Compute;
 use crate::maintain::compare::side_by_side;
 use crate::maintain::counter::count_items;
+use crate::maintain::reading::Reading;
 use crate::maintain::verify::Check;
 use crate::maintain::{Applier, Pending, Refreshed};
 use crate::pg::transaction;
 use crate::progress::Phase;
 use crate::source::{Counted, Dictionary, Item, Source};
-use crate::storage::{Standing, State, Storage};
+use crate::storage::{State, Storage};
 
 pub struct Local;
 
@@ -32,22 +33,9 @@ impl Upstream for Local {
         storage: &Storage,
         dictionary: &mut Dictionary,
         compute: &Compute,
-    ) -> (Counted, Vec<Standing>) {
-        compute.enter(Phase::Reading, applier.capture.estimated_rows());
-        let source = Source::read(&applier.space, None, dictionary, compute);
-
-        compute.enter(Phase::Counting, source.groups());
-        let ids = dictionary.renumber(&source.frequencies);
-        storage.items.clear(|| compute.step(1));
-        let counted = count_items(ids.len(), compute, |count| {
-            let (mut items, mut writer) = (source.items(), storage.items.writer());
-            while let Some((key, tags)) = items.lend(|tag| ids[tag as usize]) {
-                count(tags);
-                writer.push(key, tags);
-            }
-            writer.finish();
-        });
-        (counted, Vec::new())
+    ) -> Census {
+        let mut reading = Reading::new(applier, dictionary, compute);
+        Census { counted: reading.count(&storage.items, compute), reading: Some(reading), shards: Vec::new() }
     }
 
     fn refresh(&self, applier: &Applier, strategy: Strategy, compute: &Compute) -> Refreshed {
@@ -71,10 +59,12 @@ impl Upstream for Local {
         let (_, queued) = storage.queue.peek(compute.memory_limit());
         let source = is_comparable.then(|| Source::read(space, None, dictionary, compute));
 
+        let show_tag =
+            |&tag: &TagId| if tag < UNNAMED { dictionary.show(tag) } else { "a tag that is too long".into() };
         let show = |item: Option<&Item>| match item {
             None => "no tags".into(),
             Some(item) if item.tags.is_empty() => "too many tags".into(),
-            Some(item) => item.tags.iter().map(|&tag| dictionary.show(tag)).sorted().join(", "),
+            Some(item) => item.tags.iter().map(show_tag).sorted().join(", "),
         };
         let mut compare = |found: Option<&Item>, stored: Option<&Item>| {
             let key = &found.or(stored).expect("one side has the item").key;
@@ -85,13 +75,23 @@ impl Upstream for Local {
             }
         };
         compute.enter(Phase::Counting, pending.state.items);
-        Some(count_items(tag_ids, compute, |count| {
-            side_by_side(source.into_iter().flat_map(Source::items), &storage.items, tag_ids, |found, stored| {
-                compare(found, stored);
-                if let Some(stored) = stored {
-                    count(&stored.tags);
-                }
-            })
-        }))
+        // If the stored statistics are wrong about the vocabulary, that is reported with the tags.
+        let (state, mut stats) = (&pending.state, storage.stats.reader());
+        let min_count = state.built_with.as_ref().map_or(0, |options| space.settings(options).min_count);
+        let least = if space.is_feed || state.is_format_1 { 0 } else { min_count };
+        let is_paired: Vec<bool> = (0..state.tag_ids).map(|tag| stats.get(tag).items >= least).collect();
+        Some(count_items(
+            tag_ids,
+            |tag| is_paired[tag as usize],
+            compute,
+            |count| {
+                side_by_side(source.into_iter().flat_map(Source::items), &storage.items, tag_ids, |found, stored| {
+                    compare(found, stored);
+                    if let Some(stored) = stored {
+                        count(&stored.tags);
+                    }
+                })
+            },
+        ))
     }
 }

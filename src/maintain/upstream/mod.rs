@@ -5,6 +5,7 @@ mod sharded;
 
 use tagsim_core::Strategy;
 
+use super::reading::Reading;
 use super::verify::Check;
 use super::{Applier, Pending, Refreshed};
 use crate::capture::{Inspection, Origin};
@@ -42,6 +43,15 @@ pub struct Turn {
     pub rebuilds: Rebuilds,
 }
 
+/// What a build starts from.
+pub struct Census {
+    pub counted: Counted,
+    /// The items, if they are in this database.
+    pub reading: Option<Reading>,
+    /// Where each shard stands.
+    pub shards: Vec<Standing>,
+}
+
 pub trait Upstream {
     /// Whether the writes happen on other servers. No trigger here then wakes the worker, or can miss a write.
     fn is_remote(&self) -> bool;
@@ -55,7 +65,7 @@ pub trait Upstream {
     /// Takes back what `open` or `count_all` has set up elsewhere, which no rollback would.
     fn close(&self, _: &Applier) {}
 
-    /// Counts all items under new tag ids, and replaces the item store. Also returns where each shard stands.
+    /// Counts all items under new tag ids.
     fn count_all(
         &self,
         applier: &Applier,
@@ -63,7 +73,7 @@ pub trait Upstream {
         storage: &Storage,
         dictionary: &mut Dictionary,
         compute: &Compute,
-    ) -> (Counted, Vec<Standing>);
+    ) -> Census;
 
     /// Applies all that has committed, for a user who waits for it.
     fn refresh(&self, applier: &Applier, strategy: Strategy, compute: &Compute) -> Refreshed;

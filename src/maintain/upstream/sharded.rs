@@ -2,7 +2,7 @@
 
 use tagsim_core::Strategy;
 
-use super::{Rebuilds, Recount, Turn, Upstream};
+use super::{Census, Rebuilds, Recount, Turn, Upstream};
 use crate::capture::wake_worker;
 use crate::compute::Compute;
 use crate::maintain::follow::{enlist, follow};
@@ -14,7 +14,7 @@ use crate::progress::Phase;
 use crate::shards::{self, Caller, Links, Preparation, Reply, Shard};
 use crate::source::{Counted, Dictionary};
 use crate::space::Space;
-use crate::storage::{Standing, State, StateTable, Storage, TagTable};
+use crate::storage::{State, StateTable, Storage, TagTable};
 
 impl Upstream for Vec<Shard> {
     fn is_remote(&self) -> bool {
@@ -43,10 +43,10 @@ impl Upstream for Vec<Shard> {
         &self,
         applier: &Applier,
         recount: Recount,
-        storage: &Storage,
+        _: &Storage,
         dictionary: &mut Dictionary,
         compute: &Compute,
-    ) -> (Counted, Vec<Standing>) {
+    ) -> Census {
         // All feeds are opened first, so that none starts to count in vain.
         let preparations: &[_] = match recount {
             Recount::Nothing => &[],
@@ -57,8 +57,8 @@ impl Upstream for Vec<Shard> {
         wake_worker(&applier.space);
         applier.with_links(|links| {
             preparations.iter().for_each(|&preparation| links.prepare(self, preparation));
-            storage.items.clear(|| compute.step(1));
-            shards::read_counts(links, self, None, dictionary, compute)
+            let (counted, shards) = shards::read_counts(links, self, None, dictionary, compute);
+            Census { counted, reading: None, shards }
         })
     }
 

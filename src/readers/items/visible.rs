@@ -103,7 +103,7 @@ impl<'a> VisibleSource<'a> {
         let ids: Vec<_> = (0..met.ids()).map(|tag| stored_id(met.value(tag as _))).collect();
         source.items().map(move |item| {
             compute.step(1);
-            let mut tags: TagSet = item.tags.iter().filter_map(|&tag| ids[tag as usize]).collect();
+            let mut tags: TagSet = item.tags.iter().filter_map(|&tag| *ids.get(tag as usize)?).collect();
             tags.sort_unstable();
             Item { tags, ..item }
         })

@@ -10,6 +10,7 @@
 //! 3. Add the delta to the vectors, and compute their squared lengths again.
 //! 4. Bring the lists up to date (see `rescore.rs`).
 //! 5. Take the leaving tags out of the ranks.
+//! 6. Find the lists that must be stored now (see `settle.rs`).
 
 use std::cmp::Ordering;
 
@@ -27,17 +28,19 @@ const ROWS_AT_ONCE: usize = 256;
 /// What a batch did to a model.
 #[derive(Debug)]
 pub struct Applied {
-    /// Tags whose vector changed.
-    pub dirty: Vec<TagId>,
-    /// Tags whose list changed.
-    pub relisted: Vec<TagId>,
-    /// The approach that scored most of the dirty tags.
+    /// The change of the vocabulary's counts, both ways round, by rising pair.
+    pub pairs: Vec<((TagId, TagId), i64)>,
+    /// Tags whose scores changed: because their vector did, or their place in the hash filter.
+    pub stale: Vec<TagId>,
+    /// Tags whose list must be stored now.
+    pub due: Vec<TagId>,
+    /// The approach that scored most of the stale tags.
     pub strategy: Strategy,
 }
 
 impl Model {
     /// The first step of a batch: gives a place to the tags that the change brings into the vocabulary, and returns
-    /// them. Only this step compares the tags' values, and it stays on the calling thread.
+    /// them by rising id. Only this step compares the tags' values, and it stays on the calling thread.
     pub fn admit(&mut self, change: &Change, mut compare: impl FnMut(TagId, TagId) -> Ordering) -> Result<Vec<TagId>> {
         let tag_ids = change.items.last().map_or(0, |&(tag, _)| tag as usize + 1).max(self.tag_ids());
         self.items.resize(tag_ids, 0);
@@ -70,6 +73,7 @@ impl Model {
         }
         self.vectors.ranked.extend(rest);
         self.number_ranks();
+        entering.sort_unstable();
         Ok(entering)
     }
 
@@ -105,7 +109,13 @@ impl Model {
             }
         }
 
-        let (relisted, strategy) = self.rescore(&delta, strategy, monitor)?;
+        let stale = self.stale(delta.dirty(), monitor)?;
+        stale.iter().for_each(|&slot| self.ledger.unsettle(self.tag_of[slot as usize]));
+        let mut scored = [&stale[..], &std::mem::take(&mut self.ledger.overdue)].concat();
+        scored.sort_unstable();
+        scored.dedup();
+        self.ledger.stored.resize(self.vectors.slots(), None);
+        let (relisted, strategy) = self.rescore(&delta, &scored, strategy, monitor)?;
         // Leaving tags keep their ranks until now, because rescoring breaks ties against each list's old last entry.
         if !leaving.is_empty() {
             let mut ranked = std::mem::take(&mut self.vectors.ranked);
@@ -113,8 +123,15 @@ impl Model {
             self.vectors.ranked = ranked;
             self.number_ranks();
         }
-        let tags = |slots: &[Slot]| slots.iter().map(|&slot| self.tag_of[slot as usize]).collect();
-        Ok(Applied { dirty: tags(delta.dirty()), relisted: tags(&relisted), strategy })
+        let due = self.take_due(&relisted, !leaving.is_empty());
+        let tag = |&slot: &Slot| self.tag_of[slot as usize];
+        let by_id = |(slot, row): (Slot, &'_ [(Slot, i64)])| {
+            Vec::from_iter(row.iter().map(|(other, difference)| ((tag(&slot), tag(other)), *difference)))
+        };
+        let mut pairs = Vec::with_capacity(delta.entries());
+        pairs.extend(delta.rows().flat_map(by_id));
+        pairs.par_sort_unstable_by_key(|&(pair, _)| pair);
+        Ok(Applied { pairs, stale: stale.iter().map(tag).collect(), due: due.iter().map(tag).collect(), strategy })
     }
 
     /// The change as the vocabulary sees it: a tag that `moves` in or out brings or takes its whole row and column.

@@ -47,6 +47,10 @@ impl Delta {
         &self.dirty
     }
 
+    pub fn entries(&self) -> usize {
+        self.entries.len()
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = (Slot, &[(Slot, i64)])> {
         self.dirty.iter().zip(self.starts.windows(2)).map(|(&slot, ends)| (slot, &self.entries[ends[0]..ends[1]]))
     }

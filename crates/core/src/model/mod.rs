@@ -4,6 +4,7 @@ mod apply;
 mod delta;
 mod filter;
 mod rescore;
+mod settle;
 
 use pulp::Arch;
 use rayon::prelude::*;
@@ -13,6 +14,8 @@ use delta::KnownDots;
 use filter::Filter;
 pub use filter::Hashed;
 pub use rescore::Strategy;
+use settle::Ledger;
+pub use settle::Waiting;
 
 use crate::pack::TagStats;
 use crate::row::squared_length;
@@ -25,15 +28,17 @@ const NO_SLOT: Slot = Slot::MAX;
 pub struct Settings {
     pub lists: ListRules,
     pub min_count: u32,
+    /// How far a stored list may be off.
+    pub tolerance: f64,
     /// The bytes that the delta approach may spend on known dot products.
     pub dots_budget: usize,
     pub arch: Arch,
 }
 
 impl Settings {
-    /// Uses the widest instruction set of this processor, and keeps no dot products.
+    /// Uses the widest instruction set of this processor, lets no list wait, and keeps no dot products.
     pub fn new(lists: ListRules, min_count: u32) -> Self {
-        Self { lists, min_count, dots_budget: 0, arch: Arch::new() }
+        Self { lists, min_count, tolerance: 0.0, dots_budget: 0, arch: Arch::new() }
     }
 
     /// For a model that only counts. No tag enters its vocabulary, so it has no vectors and no lists.
@@ -59,6 +64,7 @@ pub struct Model {
     tag_of: Vec<TagId>,
     vectors: Vectors,
     lists: Vec<List>,
+    ledger: Ledger,
     known: KnownDots,
     /// Without one, all pairs are scored.
     filter: Option<Filter>,
@@ -92,8 +98,8 @@ impl Model {
         let ranked = sorted.iter().map(|&tag| slot_of[tag as usize]).collect();
         let vectors = Vectors { rows, squared_lengths, ranks: Vec::new(), ranked };
         let lists = vec![List::default(); tag_of.len()];
-        let mut model =
-            Self { settings, items, slot_of, tag_of, vectors, lists, known: KnownDots::default(), filter: None };
+        let (ledger, known) = Default::default();
+        let mut model = Self { settings, items, slot_of, tag_of, vectors, lists, ledger, known, filter: None };
         model.number_ranks();
         Ok(model)
     }
@@ -139,7 +145,15 @@ impl Model {
             items: self.items(tag),
             squared_length: self.slot(tag).map_or(0, |slot| self.vectors.squared_length(slot)),
             part,
+            is_unsettled: self.ledger.is_unsettled(tag),
         }
+    }
+
+    /// A tag's vector, by rising id as long as no tag has entered the vocabulary.
+    pub fn row(&self, tag: TagId) -> impl ExactSizeIterator<Item = (TagId, u32)> {
+        let row = self.slot(tag).map(|slot| self.vectors.row(slot));
+        let (slots, counts) = row.map_or((&[][..], &[][..]), |row| (row.indices(), row.data()));
+        slots.iter().zip(counts).map(|(&slot, &count)| (self.tag_of[slot as usize], count))
     }
 
     /// A tag's list, spare entries included.

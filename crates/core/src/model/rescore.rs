@@ -4,15 +4,14 @@
 //! is stale if its vector changed, or if it became or ceased to be a hub of the hash filter. `Model::rescore` takes
 //! these steps:
 //!
-//! 1. Find the stale tags.
-//! 2. Update the *known* rows of dot products, which the model keeps for the tags that cost most (see `delta.rs`).
+//! 1. Update the *known* rows of dot products, which the model keeps for the tags that cost most (see `delta.rs`).
 //!    Drop them instead if that would cost too much, or if the strategy is to recalculate.
-//! 3. Plan. A tag with a known row is scored from it. The others are scored one by one if that is cheaper, and else
+//! 2. Plan. A tag with a known row is scored from it. The others are scored one by one if that is cheaper, and else
 //!    together, by the kernel. If the kernel could score all tags for little more, do that and stop.
-//! 4. Make a *pass*. Each stale tag gets a new list. Every other list drops its entries for stale tags, and takes
+//! 3. Make a *pass*. Each stale tag gets a new list. Every other list drops its entries for stale tags, and takes
 //!    those of their new scores that are known to beat all tags outside it.
-//! 5. That can leave a list with fewer than `top_k` entries. Score the tags of such lists in a second pass.
-//! 6. Drop the known rows that exceed the memory budget.
+//! 4. That can leave a list with fewer than `top_k` entries. Score the tags of such lists in a second pass.
+//! 5. Drop the known rows that exceed the memory budget.
 //!
 //! A build, `Model::score`, is a single pass in which the kernel scores all tags.
 //!
@@ -117,7 +116,10 @@ impl Model {
         let sample = (0..SAMPLES).into_par_iter().map(|index| ((2 * index + 1) * slots / (2 * SAMPLES)) as Slot);
         let pairs = sample.map(list_entries).sum::<Result<usize>>()? * slots / SAMPLES;
         monitor.check(bytes(pairs)).map_err(|error| match error {
-            Error::Memory { needed, limit } => Error::TooManyPairs { pairs, needed, limit },
+            Error::Memory { needed, limit } => {
+                let kernel = kernel::bytes(slots, self.entries(), self.entries(), rayon::current_num_threads());
+                Error::TooManyPairs { pairs, needed: needed + slots * Collector::BYTES_PER_SLOT + kernel, limit }
+            }
             other => other,
         })
     }
@@ -130,10 +132,10 @@ impl Model {
     pub(super) fn rescore(
         &mut self,
         delta: &Delta,
+        stale: &[Slot],
         strategy: Strategy,
         monitor: &dyn Monitor,
     ) -> Result<(Vec<Slot>, Strategy)> {
-        let stale = &self.stale(delta.dirty(), monitor)?;
         let uses_delta = match strategy {
             Strategy::Auto => self.delta_pays(delta, stale),
             forced => forced == Strategy::Delta,
@@ -155,11 +157,9 @@ impl Model {
         if !methods.learned.is_empty() {
             self.known.learn(&methods.learned, &self.vectors, self.settings.arch, monitor)?;
         }
-        let mut relisted =
-            self.pass(&self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
+        let relisted = self.pass(&self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
         self.refill_short_lists(&relisted, monitor)?;
         self.known.keep(Vec::new(), room, &self.vectors);
-        relisted.sort_unstable();
         Ok((relisted, used))
     }
 
@@ -284,7 +284,7 @@ impl Model {
         if singly.is_empty() && jobs.is_empty() {
             return Ok(Vec::new());
         }
-        let Self { vectors, lists, known, settings, filter, .. } = self;
+        let Self { vectors, lists, ledger, known, settings, filter, .. } = self;
         let role = |slot: Slot| roles[slot as usize];
         let base = |slot: Slot| match role(slot) {
             Role::Scored => Some(&EMPTY),
@@ -330,13 +330,14 @@ impl Model {
                 Role::Merged => collector.merge(slot, list, |member| role(member) == Role::Scored)?,
                 Role::Untouched => return None,
             };
-            let changed = new != *list;
-            *list = new;
-            if !changed {
-                return None;
-            }
-            Some(monitor.check(0).map(|()| slot))
+            (new != *list).then(|| monitor.check(0).map(|()| (slot, std::mem::replace(list, new))))
         };
-        lists.par_iter_mut().enumerate().filter_map(merge).collect()
+        let changed = lists.par_iter_mut().enumerate().filter_map(merge).collect::<Result<Vec<_>>>()?;
+        let note = |(slot, old): (Slot, List)| {
+            // A build has no stored lists.
+            ledger.stored.get_mut(slot as usize).map(|stored| stored.get_or_insert(old));
+            slot
+        };
+        Ok(changed.into_iter().map(note).collect())
     }
 }

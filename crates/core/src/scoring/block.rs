@@ -56,6 +56,9 @@ impl<'a> Block<'a> {
     /// The most memory that one entry of a row takes in a block.
     pub const BYTES_PER_ENTRY: usize = 8;
 
+    /// What a row takes beside its entries, with the most bands that pay.
+    pub const BYTES_PER_ROW: usize = 64;
+
     pub fn new(vectors: &Vectors, number: usize, slots: &'a [Slot], edges: &[Slot]) -> Self {
         let band = |edges: &[Slot]| {
             let inside = |&slot: &Slot| {

@@ -71,6 +71,11 @@ pub(crate) fn work(vectors: &Vectors, jobs: &[Job]) -> usize {
     jobs.iter().flat_map(|job| job.steps(vectors).take(1).chain(job.steps(vectors))).sum()
 }
 
+/// About the memory that `run` takes for so many rows, with so many entries, of which some are above 1.
+pub(crate) fn bytes(rows: usize, entries: usize, above_one: usize, threads: usize) -> usize {
+    4 * (entries + above_one) + rows * (Block::BYTES_PER_ROW + threads * Panel::BYTES_PER_DIMENSION)
+}
+
 /// Offers the jobs' pairs to the collector.
 ///
 /// Jobs in one call do not see each other's offers, so a job's high scores save work only for later calls.

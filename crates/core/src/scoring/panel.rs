@@ -59,6 +59,9 @@ pub(super) struct Lines<'a, T, const LANES: usize> {
 }
 
 impl Panel {
+    /// The most that a dimension takes: a line in bytes, one in full width, and its number.
+    pub const BYTES_PER_DIMENSION: usize = 3 * BLOCK_ROWS + 8;
+
     pub fn new(slots: usize) -> Self {
         Self { line_of: vec![0; slots], dimensions: Vec::new(), counts: Vec::new(), bytes: Vec::new() }
     }

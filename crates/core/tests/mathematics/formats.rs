@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use tagsim_core::pack::{self, PackedStats, TagStats, key_pair};
+use tagsim_core::pack::{self, Edit, LogSize, PackedStats, Place, TagStats, key_pair};
 use tagsim_core::{Entry, Error, List};
 
 use crate::decoders::decode_all;
@@ -12,6 +12,17 @@ use crate::seeded;
 fn pair() -> impl Strategy<Value = (u32, u32)> {
     let id = || prop_oneof![9 => 0..40_u32, 1 => 0..i32::MAX as u32];
     (id(), id()).prop_filter("a tag has no count with itself", |(a, b)| a != b)
+}
+
+fn stats() -> impl Strategy<Value = TagStats> {
+    (any::<(u32, u64, bool)>(), 0..=64_u32, prop::option::of(0..64_u8)).prop_map(
+        |((items, length, is_unsettled), shift, part)| TagStats {
+            items: items.unbounded_shr(shift),
+            squared_length: length.unbounded_shr(shift),
+            part,
+            is_unsettled,
+        },
+    )
 }
 
 fn items_below_bits(bits: u32) -> impl Strategy<Value = Vec<Vec<u32>>> {
@@ -43,19 +54,52 @@ proptest! {
     }
 
     #[test]
-    fn items_come_back(items in (14..=32_u32).prop_flat_map(items_below_bits)) {
-        let mut decoded = Vec::new();
-        let bytes = pack::encode_items(items.iter().map(Vec::as_slice));
-        pack::decode_items(&bytes, u32::MAX as usize, |tags| decoded.push(tags.to_vec())).unwrap();
-        prop_assert_eq!(decoded, items);
+    fn a_log_row_comes_back(changes in prop::collection::btree_map(1..i32::MAX as u32, -4_000_000_000..4_000_000_000_i64, 0..20), rows: u32) {
+        let changes = Vec::from_iter(changes.into_iter().map(|(other, difference)| ((0, other), difference)));
+        let (size, mut decoded) = (LogSize { rows, changes: 77 }, Vec::new());
+        prop_assert_eq!(pack::decode_log(&pack::encode_log(size, &changes), 0, &mut decoded), Ok(size));
+        prop_assert_eq!(decoded, changes);
     }
 
     #[test]
-    fn lists_and_stats_come_back(tag: u32, score in 0.0..1.0_f32, bound in prop::option::of(0.0..1.0_f32), squared_length: u64, part in prop::option::of(0..64_u8)) {
-        let (list, stats) = (List { entries: vec![Entry { tag, score }], bound }, TagStats { items: tag, squared_length, part });
+    fn items_come_back_with_their_patch(
+        items in (14..=32_u32).prop_flat_map(items_below_bits),
+        added in items_below_bits(20),
+        places in prop::collection::vec((any::<bool>(), 0..2_usize), 21),
+    ) {
+        let (mut added, mut inserted, mut edits, mut expected) = (added.into_iter(), Vec::new(), Vec::new(), Vec::new());
+        for (place, &(is_removed, insertions)) in places.iter().enumerate().take(items.len() + 1) {
+            for tags in added.by_ref().take(insertions) {
+                edits.push(Edit::InsertBefore(place as u32));
+                expected.push((Place::Patch(inserted.len()), tags.clone()));
+                inserted.push(tags);
+            }
+            match items.get(place) {
+                Some(_) if is_removed => edits.push(Edit::Remove(place as u32)),
+                kept => expected.extend(kept.map(|tags| (Place::Packed(place), tags.clone()))),
+            }
+        }
+        let packed = pack::encode_items(items.iter().map(Vec::as_slice));
+        let decode = |patch: Option<&[u8]>| {
+            let mut decoded = Vec::new();
+            pack::weigh_items(&packed, patch, |_| Some(0), |place, tags, _| decoded.push((place, tags.to_vec()))).unwrap();
+            decoded
+        };
+        prop_assert_eq!(decode(Some(&pack::encode_patch(&edits, inserted.iter().map(Vec::as_slice)))), expected);
+        prop_assert_eq!(Vec::from_iter(decode(None).into_iter().map(|(_, tags)| tags)), items);
+    }
+
+    #[test]
+    fn a_list_comes_back(tag: u32, score in 0.0..1.0_f32, bound in prop::option::of(0.0..1.0_f32)) {
+        let list = List { entries: vec![Entry { tag, score }], bound };
         prop_assert_eq!(pack::decode_list(&pack::encode_list(&list)).unwrap(), list);
-        let bytes = pack::encode_stats([TagStats::default(), stats].into_iter());
-        prop_assert_eq!(PackedStats::new(&bytes).unwrap().get(1), Some(stats));
+    }
+
+    #[test]
+    fn stats_come_back(stats in prop::collection::vec(stats(), 0..4)) {
+        let packed = PackedStats::new(&pack::encode_stats(stats.iter().copied())).unwrap();
+        prop_assert_eq!(packed.get(stats.len()), TagStats::default());
+        prop_assert_eq!(Vec::from_iter((0..stats.len()).map(|place| packed.get(place))), stats);
     }
 }
 
@@ -64,8 +108,19 @@ proptest! {
 
     #[test]
     fn any_bytes_give_a_sound_value_or_an_error(bytes in prop::collection::vec(prop_oneof![0..4_u8, any::<u8>(), Just(255)], 0..40)) {
-        decode_all(&[&[pack::FORMAT][..], &bytes].concat());
+        (1..=pack::FORMAT).for_each(|version| decode_all(&[&[version][..], &bytes].concat()));
     }
+}
+
+#[test]
+fn stats_of_format_1_are_read() {
+    let bytes = [&[1][..], &[7, 0, 0, 128], &[0, 1, 0, 0, 0, 0, 0, 0], &[3], &[0; 12], &[255]].concat();
+    let stats = PackedStats::new(&bytes).unwrap();
+    assert_eq!(
+        stats.get(0),
+        TagStats { items: (1 << 31) + 7, squared_length: 256, part: Some(3), is_unsettled: false }
+    );
+    assert_eq!(stats.get(1), TagStats::default());
 }
 
 #[test]

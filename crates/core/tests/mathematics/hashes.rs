@@ -9,7 +9,7 @@ use tagsim_core::{
 };
 
 use crate::brute_force::{Dense, assert_lists};
-use crate::histories::{Afterwards, histories, replay};
+use crate::histories::{Afterwards, histories, replay, tolerances};
 use crate::lists::{matrices, rules};
 use crate::seeded;
 
@@ -167,9 +167,9 @@ proptest! {
     #![proptest_config(seeded(500))]
 
     #[test]
-    fn small_filtered_histories_end_as_a_fresh_build(history in histories(24, 40, 30), lists in rules(), rules in hash_rules(), min_count in 1..4_u32, dots_budget in 0..6000_usize) {
-        let settings = Settings { dots_budget, ..Settings::new(lists, min_count) };
-        replay(24, history, settings, Some(rules), |model, dense| assert_filtered(model, dense, rules));
+    fn small_filtered_histories_end_as_a_fresh_build(history in histories(24, 40, 30), lists in rules(), rules in hash_rules(), min_count in 1..4_u32, dots_budget in 0..6000_usize, tolerance in tolerances()) {
+        let settings = Settings { dots_budget, tolerance, ..Settings::new(lists, min_count) };
+        replay(24, history, settings, Some(rules), |model, dense, _| assert_filtered(model, dense, rules));
     }
 }
 
@@ -179,7 +179,7 @@ proptest! {
     #[test]
     fn filtered_histories_that_reach_the_kernel_end_as_a_fresh_build(history in histories(300, 900, 400), lists in rules(), rules in hash_rules(), min_count in 1..4_u32) {
         let settings = Settings { dots_budget: 100_000, ..Settings::new(lists, min_count) };
-        replay(300, history, settings, Some(rules), |model, dense| assert_filtered(model, dense, rules));
+        replay(300, history, settings, Some(rules), |model, dense, _| assert_filtered(model, dense, rules));
     }
 }
 
@@ -240,7 +240,7 @@ fn batches_of_a_dense_space_end_as_a_fresh_build() {
     for (parts, alpha, quota) in [(2, 0.0, 0.02), (3, 0.4, 0.05), (32, 0.5, 0.3)] {
         let hubs = HubRule { quota: Some(quota), ..HubRule::default() };
         let rules = HashRules { parts, alpha, hubs, order: DimensionOrder::Topic };
-        replay(TAGS as usize, history.clone(), settings, Some(rules), |model, dense| {
+        replay(TAGS as usize, history.clone(), settings, Some(rules), |model, dense, _| {
             let mut fresh = Model::new(dense.counts(), &dense.vocabulary(&settings), settings, &Unwatched).unwrap();
             fresh.filter(rules, Some((0..TAGS).map(|tag| model.stats(tag).part).collect()), &Unwatched).unwrap();
             fresh.score(&Unwatched).unwrap();

@@ -56,7 +56,11 @@ impl Vocabulary for MemoryMatrix {
     }
 
     fn stats(&mut self, tag: TagId) -> Option<TagStats> {
-        self.has(tag).then(|| TagStats { items: self.items(tag), squared_length: self.dot(tag, tag), part: None })
+        self.has(tag).then(|| TagStats {
+            items: self.items(tag),
+            squared_length: self.dot(tag, tag),
+            ..TagStats::default()
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use pulp::Arch;
-use tagsim_core::{Counts, Error, Incidence, ListRules, Model, Monitor, Settings, Unwatched};
+use tagsim_core::{Counts, Error, Footprint, Incidence, ListRules, Model, Monitor, Settings, Unwatched};
 
 use crate::brute_force::{Dense, assert_lists};
 use crate::seeded;
@@ -67,7 +67,7 @@ proptest! {
         let mut counts = Counts::new(1500);
         for items in items.chunks(batch) {
             let mut incidence = Incidence::default();
-            items.iter().for_each(|item| incidence.push(item));
+            items.iter().for_each(|item| incidence.push(item.iter().copied()));
             counts.add(&incidence, &Unwatched).unwrap();
         }
         prop_assert_eq!(counts, Dense::of_items(1500, &items).counts());
@@ -131,4 +131,17 @@ fn a_matrix_of_several_bands_is_exact() {
     for tag in (0..4500).filter(|&tag| is_sampled(tag)) {
         assert_eq!(model.list(tag).entries, rankings[tag as usize][..7], "the list of tag {tag}");
     }
+}
+
+#[test]
+fn the_footprint_follows_the_distinct_pairs() {
+    let (lists, mut footprint) = (ListRules { top_k: Some(1), min_similarity: 0.0 }, Footprint::default());
+    // Each of 1,000 groups has 40 tags on one item, and 10 of them on a second.
+    for first in (0..40_000).step_by(40) {
+        [40, 10].into_iter().for_each(|size| footprint.add(&Vec::from_iter(first..first + size)));
+    }
+    // An entry takes 8 bytes in the matrix, and 4 in the kernel, or 8 if it is above 1.
+    let expected = 1000 * (12 * 40 * 39 + 4 * 10 * 9);
+    let bytes = footprint.bytes(0, lists, 1);
+    assert!((expected..expected + expected / 10).contains(&bytes), "{bytes}");
 }

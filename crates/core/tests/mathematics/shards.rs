@@ -1,7 +1,7 @@
 //! Counts and changes from several shards, each under its own ids, add up to those of all items.
 
 use proptest::prelude::*;
-use tagsim_core::{Change, ChangeSum, Counts, Incidence, TagId, Unwatched, pack};
+use tagsim_core::{Change, ChangeSum, Counts, Incidence, TagId, Unwatched, entries, pack};
 
 use crate::brute_force::Dense;
 use crate::seeded;
@@ -21,7 +21,7 @@ fn shards() -> impl Strategy<Value = Vec<(Vec<TagId>, TagSets, TagSets)>> {
 
 fn incidence(items: &TagSets) -> Incidence {
     let mut incidence = Incidence::default();
-    items.iter().for_each(|item| incidence.push(item));
+    items.iter().for_each(|item| incidence.push(item.iter().copied()));
     incidence
 }
 
@@ -40,7 +40,8 @@ proptest! {
         let mut sum = Counts::new(TAGS as usize);
         for (ids, items, _) in &shards {
             let rows = Dense::of_items(TAGS as usize, items).counts().rows;
-            let chunks: Vec<_> = pack::encode_rows(0, &rows).into_iter().map(|chunk| chunk.bytes).collect();
+            let pairs = (0..).zip(&rows).flat_map(|(tag, row)| entries(row).map(move |(other, count)| ((tag, other), count)));
+            let chunks: Vec<_> = pack::encode_counts(pairs).into_iter().map(|chunk| chunk.bytes).collect();
             let ids: Vec<_> = ids.iter().copied().map(Some).collect();
             chunks.chunks(page).for_each(|page| sum.add_chunks(page, &ids, &Unwatched).unwrap());
         }
@@ -54,7 +55,7 @@ proptest! {
         for (times, mut counts, expected) in [(1, before.clone(), &after), (-1, after.clone(), &before)] {
             let mut sum = ChangeSum::default();
             for (ids, old, new) in &shards {
-                let (tags, packed) = pack::encode_change(&Change::between(&incidence(old), &incidence(new), &Unwatched).unwrap());
+                let (tags, packed) = pack::encode_change(&Change::between(&incidence(old), &incidence(new), |_| true, &Unwatched).unwrap());
                 sum.add(&packed, &Vec::from_iter(tags.iter().map(|&tag| ids[tag as usize])), times).unwrap();
             }
             let change = sum.finish();

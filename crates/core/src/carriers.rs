@@ -1,0 +1,64 @@
+//! The items of the tags outside the vocabulary.
+//!
+//! The pairs of such a tag are not counted, since most never reach `min_count`. When one does, its row is counted from
+//! its few items. This index may lack any of them, but holds none that is gone. So it is complete for a tag if it has as
+//! many items as the tag's `n`.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::{Incidence, Monitor, Result, Row, RowBuilder, TagId};
+
+#[derive(Default)]
+pub struct Carriers(HashMap<TagId, Vec<Arc<[TagId]>>>);
+
+impl Carriers {
+    /// Notes an item under those of its tags that are `wanted`.
+    #[inline]
+    pub fn add(&mut self, tags: &[TagId], wanted: impl Fn(TagId) -> bool) {
+        let mut shared = None;
+        for &tag in tags.iter().filter(|&&tag| wanted(tag)) {
+            let sets = self.0.entry(tag).or_insert_with(|| Vec::with_capacity(1));
+            sets.push(shared.get_or_insert_with(|| Arc::<[TagId]>::from(tags)).clone());
+        }
+    }
+
+    /// Follows a batch, in which items with the tags `before` have become items with the tags `after`.
+    pub fn replace(&mut self, before: &Incidence, after: &Incidence, wanted: impl Fn(TagId) -> bool) {
+        for tags in before.sets() {
+            for tag in tags {
+                let Some(sets) = self.0.get_mut(tag) else { continue };
+                // Items with the same tags need not be told apart.
+                sets.iter().position(|set| **set == *tags).map(|place| sets.swap_remove(place));
+                if sets.is_empty() {
+                    self.0.remove(tag);
+                }
+            }
+        }
+        after.sets().for_each(|tags| self.add(tags, &wanted));
+    }
+
+    /// How many of the tag's items it has.
+    pub fn items(&self, tag: TagId) -> usize {
+        self.0.get(&tag).map_or(0, Vec::len)
+    }
+
+    /// Counts these tags' rows, and forgets their items.
+    pub fn take_rows(&mut self, tags: &[TagId], monitor: &dyn Monitor) -> Result<Vec<(TagId, Row)>> {
+        let count = |(tag, sets): (TagId, Vec<Arc<[TagId]>>)| {
+            monitor.check(12 * sets.iter().map(|set| set.len()).sum::<usize>())?;
+            let mut others: Vec<TagId> = sets.iter().flat_map(|set| set.iter().copied()).collect();
+            others.sort_unstable();
+            let mut row = RowBuilder::default();
+            for (count, other) in others.into_iter().filter(|&other| other != tag).dedup_with_count() {
+                row.push(other, count as u32);
+            }
+            Ok((tag, row.finish()?))
+        };
+        let taken: Vec<_> = tags.iter().map(|&tag| (tag, self.0.remove(&tag).unwrap_or_default())).collect();
+        taken.into_par_iter().map(count).collect()
+    }
+}

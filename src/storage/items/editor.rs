@@ -1,0 +1,109 @@
+//! Changes items by rising key, and writes each chunk or its patch at most once.
+
+use std::iter::Peekable;
+use std::vec;
+
+use tagsim_core::pack::{self, Edit, Place};
+
+use super::writer::weight;
+use super::{Chunk, ItemTable, ItemWriter};
+use crate::pg::{Cursor, Scratch, Value};
+use crate::source::{Item, TagSet};
+
+/// A patch is folded into its chunk past this size. Up to there, rewriting it costs about what the folds do.
+const PATCH_BYTES: usize = 400;
+/// A removal counts as this many of those bytes, since the item stays in its chunk.
+const REMOVAL_BYTES: usize = 16;
+
+pub struct ItemEditor<'a> {
+    table: &'a ItemTable,
+    cursor: Cursor<'a>,
+    open: Option<OpenChunk>,
+    tag_ids: usize,
+    scratch: Scratch,
+}
+
+struct OpenChunk {
+    /// `None` past the last one.
+    chunk: Option<Chunk>,
+    passed: Vec<(Place, Item)>,
+    ahead: Peekable<vec::IntoIter<(Place, Item)>>,
+    changed: bool,
+}
+
+impl<'a> ItemEditor<'a> {
+    pub(super) fn new(table: &'a ItemTable, tag_ids: usize) -> Self {
+        Self { table, cursor: table.table.ordered_by(0), open: None, tag_ids, scratch: Scratch::new() }
+    }
+
+    /// Stores an item's tags, or removes the item, and returns what it had.
+    pub fn replace(&mut self, key: Value, tags: Option<&TagSet>) -> Option<TagSet> {
+        let item_type = self.table.item_type;
+        let covers = |open: &OpenChunk| {
+            let up_to = open.chunk.as_ref().and_then(|chunk| chunk.up_to.as_ref());
+            up_to.is_none_or(|up_to| item_type.compare(&key, up_to).is_le())
+        };
+        if !self.open.as_ref().is_some_and(covers) {
+            self.close();
+            self.open = Some(self.fetch(&key));
+        }
+        let OpenChunk { passed, ahead, changed, .. } = self.open.as_mut().expect("opened above");
+        passed.extend(std::iter::from_fn(|| ahead.next_if(|(_, item)| item_type.compare(&item.key, &key).is_lt())));
+        let (place, old) = ahead.next_if(|(_, item)| item_type.compare(&item.key, &key).is_eq()).unzip();
+        let old = old.map(|item| item.tags);
+        *changed |= old.as_ref() != tags;
+        let place = place.filter(|_| old.as_ref() == tags).unwrap_or(Place::Patch(0));
+        passed.extend(tags.map(|tags| (place, Item { key, tags: tags.clone() })));
+        old
+    }
+
+    fn fetch(&mut self, key: &Value) -> OpenChunk {
+        let chunk = self.table.chunk_of(key, &mut self.cursor);
+        let items = chunk.as_ref().map(|chunk| self.table.decode(chunk, self.tag_ids)).unwrap_or_default();
+        OpenChunk { chunk, passed: Vec::new(), ahead: items.into_iter().peekable(), changed: false }
+    }
+
+    /// Writes the open chunk. Let the snapshot see that before any further change.
+    pub fn close(&mut self) {
+        let Some(OpenChunk { chunk, passed: mut items, ahead, changed: true }) = self.open.take() else { return };
+        items.extend(ahead);
+        if !chunk.as_ref().is_some_and(|chunk| self.patch(chunk, &items)) {
+            self.fold(chunk.as_ref(), &items);
+        }
+    }
+
+    /// Writes how the items differ from the packed ones, unless that is too much.
+    fn patch(&mut self, chunk: &Chunk, items: &[(Place, Item)]) -> bool {
+        let (table, item_type) = (self.table, self.table.item_type);
+        let (mut edits, mut added, mut next) = (Vec::new(), Vec::new(), 0);
+        for (place, item) in items {
+            if let Place::Packed(place) = *place {
+                edits.extend((next..place as u32).map(Edit::Remove));
+                next = place as u32 + 1;
+            } else {
+                edits.push(Edit::InsertBefore(next));
+                added.push(item);
+            }
+        }
+        let packed_items = self.scratch.run(|memory| table.keys(&chunk.packed, memory).len());
+        edits.extend((next..packed_items as u32).map(Edit::Remove));
+        let bytes: usize = added.iter().map(|item| weight(item_type.borrow(&item.key), &item.tags)).sum();
+        if next == 0 || bytes + REMOVAL_BYTES * (edits.len() - added.len()) > PATCH_BYTES {
+            return false;
+        }
+        self.scratch.run(|memory| {
+            let up_to = item_type.array(memory, [chunk.up_to.as_ref(), None]);
+            let keys = item_type.array(memory, added.iter().map(|item| Some(&item.key)));
+            let patch = pack::encode_patch(&edits, added.iter().map(|item| &item.tags[..]));
+            table.table.put(chunk.patch.as_ref().map(|old| old.id), &[up_to, keys, memory.bytes(&patch)]);
+        });
+        true
+    }
+
+    fn fold(&self, chunk: Option<&Chunk>, items: &[(Place, Item)]) {
+        let mut writer = ItemWriter::new(self.table);
+        items.iter().for_each(|(_, item)| writer.push(self.table.item_type.borrow(&item.key), &item.tags));
+        writer.flush(chunk.map(|chunk| chunk.packed.id), chunk.and_then(|chunk| chunk.up_to.as_ref()));
+        chunk.iter().flat_map(|chunk| &chunk.patch).for_each(|patch| self.table.table.delete(patch.id));
+    }
+}
