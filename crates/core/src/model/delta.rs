@@ -103,7 +103,7 @@ impl KnownDots {
     /// About how many entries `update` reads.
     pub fn work(&self, vectors: &Vectors, delta: &Delta) -> usize {
         /// Finding one count in a row costs as much as reading this many entries.
-        const SEARCH: usize = 16;
+        const SEARCH: usize = 8;
         let own_rows = delta.rows().filter(|(slot, _)| self.0.contains_key(slot));
         let own: usize = own_rows.flat_map(|(_, row)| row).map(|&(dimension, _)| vectors.row(dimension).nnz()).sum();
         own + self.0.len() * (SEARCH * delta.dirty.len() + delta.entries.len())
@@ -113,6 +113,12 @@ impl KnownDots {
     ///
     /// The term `Δa·b'` is the paper's `Δa·b + Δa·Δb`.
     pub fn update(&mut self, vectors: &Vectors, delta: &Delta, monitor: &dyn Monitor) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        // The delta is symmetric, so its columns are dirty tags too. Their few sums stay in the cache.
+        let place = |slot: Slot| delta.dirty.partition_point(|&other| other < slot) as u32;
+        let by_place: Vec<(u32, i64)> = delta.entries.iter().map(|&(slot, difference)| (place(slot), difference)).collect();
         self.0.par_iter_mut().try_for_each(|(&slot, dots)| {
             monitor.check(0)?;
             if dots.0.capacity() < vectors.slots() {
@@ -123,15 +129,27 @@ impl KnownDots {
             let own = delta.row(slot);
             dots.add_rows(own.iter().map(|&(dimension, difference)| (difference, vectors.row(dimension))));
 
-            let mut own = own.iter().peekable();
-            for (dimension, changes) in delta.rows() {
-                let new = vectors.row(dimension).get(slot as usize).map_or(0, |&count| i64::from(count));
+            let (mut own, mut sums) = (own.iter().peekable(), Dots::zeros(delta.dirty.len()));
+            let (dimensions, counts, mut next) = (vectors.row(slot).indices(), vectors.row(slot).data(), 0);
+            for (&dimension, ends) in delta.dirty.iter().zip(delta.starts.windows(2)) {
+                next += skip_below(&dimensions[next..], dimension);
+                let new = if dimensions.get(next) == Some(&dimension) { i64::from(counts[next]) } else { 0 };
                 let old = new - own.next_if(|entry| entry.0 == dimension).map_or(0, |entry| entry.1);
                 if old != 0 {
-                    dots.add(old, changes.iter().copied());
+                    sums.add(old, by_place[ends[0]..ends[1]].iter().copied());
                 }
             }
+            dots.add(1, delta.dirty.iter().zip(sums.0).map(|(&other, sum)| (other, sum as i64)));
             Ok(())
         })
     }
+}
+
+/// How many of the sorted slots are below `slot`. It looks near the start first.
+fn skip_below(slots: &[Slot], slot: Slot) -> usize {
+    let mut end = 16;
+    while slots.get(end).is_some_and(|&other| other < slot) {
+        end *= 4;
+    }
+    slots[..end.min(slots.len())].partition_point(|&other| other < slot)
 }

@@ -293,7 +293,7 @@ impl Model {
         };
         let collector = Collector::new(vectors, settings.lists, base);
 
-        let threads = rayon::current_num_threads();
+        let (needs, threads) = (collector.needs(|other| role(other) == Role::Merged), rayon::current_num_threads());
         let parts = if singly.len() < FEW_TAGS_PER_THREAD * threads { threads } else { 1 };
         for slots in singly.chunks(ROUND_TAGS_PER_THREAD * threads) {
             let score = |&slot: &Slot| {
@@ -301,7 +301,7 @@ impl Model {
                 let new = known.get(slot).is_none().then(|| Dots::of(vectors, slot, parts));
                 let dots = new.as_ref().or(known.get(slot)).expect("known or new");
                 let paired = |other| filter.as_ref().is_none_or(|filter| filter.pairs(slot, other));
-                collector.offer_row(slot, dots, paired, |other| role(other) == Role::Merged);
+                collector.offer_row(slot, dots, &needs, paired);
                 collector.close(slot);
                 match new {
                     Some(dots) if room > 0 => Ok(Some((slot, dots))),

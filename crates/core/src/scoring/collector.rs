@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
+use itertools::izip;
 use rayon::prelude::*;
 
 use super::shortlist::{Key, Shortlist};
@@ -24,6 +25,9 @@ const MARGIN: f64 = 1.0 - 4.0 / (1 << 24) as f64;
 
 /// Finding a floor is quick, so smaller tasks would cost more to share out than to do.
 const LEAST_SLOTS_PER_TASK: usize = 4096;
+
+/// A row of dot products is tested this many at a time.
+const PIECE: usize = 32;
 
 pub(crate) struct Collector<'a> {
     pub vectors: &'a Vectors,
@@ -89,17 +93,34 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Offers a tag's scores to its own list, and to each list that `wants` them.
-    pub fn offer_row(&self, slot: Slot, dots: &Dots, paired: impl Fn(Slot) -> bool, wants: impl Fn(Slot) -> bool) {
+    /// For `offer_row`: each list's floor times its length, or infinity unless it `wants` offers.
+    pub fn needs(&self, wants: impl Fn(Slot) -> bool) -> Vec<f32> {
+        let need = |(slot, length): (Slot, &f32)| if wants(slot) { self.floor(slot) * length } else { CLOSED };
+        (0..).zip(&self.lengths).map(need).collect()
+    }
+
+    /// Offers a tag's scores to its own list, and to each list whose need they meet.
+    pub fn offer_row(&self, slot: Slot, dots: &Dots, needs: &[f32], paired: impl Fn(Slot) -> bool) {
         let (length, squared_length) = (self.lengths[slot as usize], self.vectors.squared_length(slot));
         let mut own = self.shortlist(slot).take();
-        for ((other, &dot), &other_length) in (0..).zip(&dots.0).zip(&self.lengths) {
-            let least = own.floor.score().min(self.floor(other)) * length * other_length;
-            if dot as f32 > least && other != slot && paired(other) {
-                let score = Measure::Cosine.score(dot, squared_length, self.vectors.squared_length(other));
-                own.offer(key(self.vectors, Entry { tag: other, score }), self.kept);
-                if wants(other) {
-                    self.offer(other, slot, score);
+        let pieces = izip!(dots.0.chunks(PIECE), self.lengths.chunks(PIECE), needs.chunks(PIECE));
+        for (first, (dots, lengths, needs)) in (0..).step_by(PIECE).zip(pieces) {
+            // Most pieces have nothing to offer. This test has no branch, and converts only 31 bits, so it runs in lanes.
+            let floor = own.floor.score();
+            let is_hopeful = |(&dot, &other_length, &need): (&u64, &f32, &f32)| {
+                let low = dot as i32 as f32;
+                (low > need * length) | (low > floor * other_length * length) | (dot >> 31 != 0)
+            };
+            if !izip!(dots, lengths, needs).map(is_hopeful).fold(false, |any, is_hopeful| any | is_hopeful) {
+                continue;
+            }
+            for (other, &dot, &other_length, &need) in izip!(first.., dots, lengths, needs) {
+                if dot as f32 > (own.floor.score() * other_length).min(need) * length && other != slot && paired(other) {
+                    let score = Measure::Cosine.score(dot, squared_length, self.vectors.squared_length(other));
+                    own.offer(key(self.vectors, Entry { tag: other, score }), self.kept);
+                    if need != CLOSED {
+                        self.offer(other, slot, score);
+                    }
                 }
             }
         }
