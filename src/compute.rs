@@ -19,6 +19,8 @@ pub const STEPS_IN_A_ROW: u32 = 16;
 const STEPS_BETWEEN_POLLS: u64 = 1024;
 
 const POLL: Duration = Duration::from_millis(20);
+/// How often the process's size is compared with the limit. Freed memory counts towards it until it is handed back.
+const LOOK: Duration = Duration::from_millis(40);
 
 /// What the threads share with the backend.
 struct Meter {
@@ -59,6 +61,7 @@ pub struct Compute {
     progress: Option<Progress>,
     /// Written for each row, so it shares no cache line with what the other threads read.
     steps: CachePadded<Cell<u64>>,
+    last_look: Cell<Instant>,
     phase: Cell<(Phase, Instant)>,
     spent: [Cell<Duration>; Phase::ALL.len()],
 }
@@ -80,6 +83,7 @@ impl Compute {
             meter,
             progress: None,
             steps: CachePadded::default(),
+            last_look: Cell::new(Instant::now()),
             phase: Cell::new((Phase::Reading, Instant::now())),
             spent: Default::default(),
         }
@@ -130,6 +134,10 @@ impl Compute {
         allocator::check_threads();
         self.meter.advance(self.steps.take());
         self.reserve(0);
+        if self.last_look.get().elapsed() >= LOOK {
+            allocator::hand_back_above(self.meter.limit / 8 * 7);
+            self.last_look.set(Instant::now());
+        }
         process::check_for_interrupts();
         self.show_progress();
     }

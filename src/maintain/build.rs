@@ -80,7 +80,7 @@ impl Applier {
         let (now, old) = (transaction::now(), storage.state.read().unwrap_or_default());
         let state = State {
             built_with: Some(options.clone()),
-            token: crate::pg::process::random(),
+            token: process::random(),
             tag_ids,
             vocabulary: model.vocabulary().len() as u64,
             items,
@@ -109,8 +109,6 @@ impl Built {
     pub fn into_notice(self, space: &str, compute: &Compute) -> Problem {
         let Self { state, loaded, .. } = self;
         let tags = (0..state.tag_ids).filter(|&tag| loaded.model.items(tag) > 0).count() as u64;
-        drop(loaded);
-        process::release_free_memory();
 
         let skipped = match state.skipped_items {
             0 => String::new(),

@@ -8,13 +8,13 @@ use tagsim_core::{Carriers, Counts, Model, TagId};
 use crate::compute::Compute;
 use crate::pg::allocator::memory_in_use;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, backend_local, process};
+use crate::pg::{OrRaise, backend_local};
 use crate::source::Dictionary;
 use crate::space::{Options, Space, SpaceId};
 use crate::storage::{State, Storage};
 
-/// Dot products may take four times the memory of the matrix. Further rows would rarely be read again.
-const DOT_BYTES_PER_ENTRY: usize = 32;
+/// Dot products may take three times the memory of the matrix. Further rows would rarely be read again.
+const DOT_BYTES_PER_ENTRY: usize = 24;
 const LEAST_FOR_DOTS: usize = 128 << 20;
 /// Dot products may take one part in this many of the free memory.
 const DOTS_MEMORY_DIVISOR: usize = 4;
@@ -70,9 +70,7 @@ pub fn make_room(compute: &Compute) {
 }
 
 pub fn forget(id: SpaceId) {
-    if CACHE.with(|cache| cache.remove(&id)).is_some() {
-        process::release_free_memory();
-    }
+    CACHE.with(|cache| cache.remove(&id));
 }
 
 /// Does a short piece of work that speeds up later batches. False if none is left.

@@ -9,7 +9,7 @@ use super::{Pending, cache};
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, Relation, process, transaction};
+use crate::pg::{OrRaise, Relation, transaction};
 use crate::progress::Phase;
 use crate::source::{Counted, Dictionary};
 use crate::space::{Options, Space};
@@ -44,7 +44,6 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
             Check { space, storage, pending, needs_rebuild, compute, report: &mut *report }.run(upstream);
         })
     });
-    process::release_free_memory();
     match checked {
         Err(problem) if problem.is_damage => report("storage", problem.message),
         other => other.or_raise(),

@@ -1,4 +1,4 @@
-//! Counts the memory that Rust holds, and keeps a refused allocation from restarting the server.
+//! Counts the memory that Rust holds, hands back what it has freed, and keeps a refused allocation from restarting the server.
 //!
 //! Rust aborts when the system refuses memory, as it does under strict overcommit, and PostgreSQL takes an abort for a
 //! crash. An allocator may not unwind, so the mildest way out is to end this one session.
@@ -11,6 +11,10 @@ use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 static ALLOCATOR: Counted = Counted;
 
 static IN_USE: AtomicIsize = AtomicIsize::new(0);
+/// The most that has been in use since freed memory was last handed back.
+static HIGHEST: AtomicIsize = AtomicIsize::new(0);
+/// Less is not worth handing back.
+const LEAST_FREED: usize = 8 << 20;
 /// A thread reports in steps of this many bytes. One shared write for each allocation would cost more than most do.
 const STEP: usize = 16 << 10;
 thread_local!(static UNREPORTED: Cell<isize> = const { Cell::new(0) });
@@ -24,7 +28,36 @@ pub fn memory_in_use() -> usize {
 
 /// A thread calls this last.
 pub fn report() {
-    IN_USE.fetch_add(UNREPORTED.take(), Relaxed);
+    let bytes = UNREPORTED.take();
+    HIGHEST.fetch_max(IN_USE.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+}
+
+/// Hands freed memory back to the system if there is much, which glibc does not do by itself for many small blocks.
+#[inline]
+pub fn hand_back() {
+    if HIGHEST.load(Relaxed) - IN_USE.load(Relaxed) >= LEAST_FREED as isize {
+        HIGHEST.store(IN_USE.load(Relaxed), Relaxed);
+        trim();
+    }
+}
+
+/// The same if the system sees more than `bytes` in this process, of which much is freed memory.
+pub fn hand_back_above(bytes: usize) {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok());
+    if kilobytes.is_some_and(|kilobytes: usize| 1024 * kilobytes > bytes.max(memory_in_use() + LEAST_FREED)) {
+        trim();
+    }
+}
+
+#[cold]
+fn trim() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches only free blocks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 #[inline]

@@ -193,7 +193,9 @@ pub(super) fn end_session_out_of_memory() -> ! {
 /// The error leaves by `longjmp`, so the caller's frame must hold nothing that needs dropping.
 #[inline]
 pub unsafe fn boundary<T>(work: impl FnOnce() -> T) -> T {
-    let mut data = match Problem::catch(work) {
+    let outcome = Problem::catch(work);
+    super::allocator::hand_back();
+    let mut data = match outcome {
         Ok(result) => return result,
         Err(problem) => {
             Problem::catch(|| problem.into_error_data(pgrx::PgLogLevel::ERROR as u32)).unwrap_or_else(|_| ErrorData {

@@ -75,15 +75,6 @@ pub fn forget_cancel() {
     unsafe { (&raw mut pg_sys::QueryCancelPending).write_volatile(0) };
 }
 
-/// Hands freed memory back to the system, which glibc does not do by itself for many small blocks.
-pub fn release_free_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it touches only free blocks.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 /// Calls `action` when the process ends by any way but a crash.
 pub fn on_exit(action: fn()) {
     unsafe extern "C-unwind" fn call(_: c_int, action: Datum) {

@@ -5,7 +5,7 @@ use tagsim_core::{Grid, HashRules, Hashed, Outcome};
 use super::Reader;
 use crate::compute::Compute;
 use crate::maintain::read_model;
-use crate::pg::{Value, process};
+use crate::pg::Value;
 
 /// Visits each tag of the vocabulary with its hash under these rules, in the order of the tags' values.
 pub fn cluster_hashes(reader: &Reader, rules: HashRules, mut visit: impl FnMut(&Value, Hashed)) {
@@ -15,8 +15,6 @@ pub fn cluster_hashes(reader: &Reader, rules: HashRules, mut visit: impl FnMut(&
     for (tag, hashed) in compute.run(|monitor| model.hashes(rules, monitor)) {
         visit(loaded.dictionary.value(tag), hashed);
     }
-    drop(loaded);
-    process::release_free_memory();
 }
 
 /// Visits the outcome of each setting of the grid. `visit` also gets the number of tags in the vocabulary.
@@ -26,5 +24,4 @@ pub fn hash_tradeoff(reader: &Reader, grid: &Grid, compute: &Compute, mut visit:
     let tags = model.vocabulary().len() as u64;
     drop(model);
     outcomes.into_iter().for_each(|outcome| visit(outcome, tags));
-    process::release_free_memory();
 }

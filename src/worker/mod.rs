@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use self::roles::Role;
 use crate::pg::background::{self, Exit};
-use crate::pg::{Oid, OrRaise, Problem, backend_local, process, transaction, watchdog};
+use crate::pg::{Oid, OrRaise, Problem, allocator, backend_local, process, transaction, watchdog};
 use crate::wakeup::{DatabaseEntry, Registry};
 use crate::{maintain, settings};
 
@@ -22,6 +22,8 @@ const NAP: Duration = Duration::from_millis(100);
 /// An idle worker stays for this many refresh intervals, or this many times as long as its cache took to fill.
 const IDLE_INTERVALS: u32 = 10;
 const IDLE_RELOADS: u32 = 200;
+/// A round that takes more than this part of the interval is a busy one.
+const BUSY_DIVISOR: u32 = 8;
 const SHORTEST_IDLE: Duration = Duration::from_secs(2);
 const LONGEST_IDLE: Duration = Duration::from_secs(600);
 
@@ -86,6 +88,10 @@ fn work(registry: &Registry, entry: &DatabaseEntry, role: Role) -> bool {
         background::report_activity(None);
         if outcome != serve::Outcome::Idle {
             last_work = Some(Instant::now());
+        }
+        // The next batch would need that memory again.
+        if round.elapsed() < settings::refresh_interval() / BUSY_DIVISOR {
+            allocator::hand_back();
         }
         let has_work = outcome == serve::Outcome::Waiting;
         let others_wait = registry.ask_for_all();

@@ -69,6 +69,10 @@ impl KnownDots {
         self.0.get(&slot)
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = Slot> {
+        self.0.keys().copied()
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -118,7 +122,8 @@ impl KnownDots {
         }
         // The delta is symmetric, so its columns are dirty tags too. Their few sums stay in the cache.
         let place = |slot: Slot| delta.dirty.partition_point(|&other| other < slot) as u32;
-        let by_place: Vec<(u32, i64)> = delta.entries.iter().map(|&(slot, difference)| (place(slot), difference)).collect();
+        let by_place: Vec<(u32, i64)> =
+            delta.entries.iter().map(|&(slot, difference)| (place(slot), difference)).collect();
         self.0.par_iter_mut().try_for_each(|(&slot, dots)| {
             monitor.check(0)?;
             if dots.0.capacity() < vectors.slots() {

@@ -7,7 +7,8 @@
 //! 1. Update the *known* rows of dot products, which the model keeps for the tags that cost most (see `delta.rs`).
 //!    Drop them instead if that would cost too much, or if the strategy is to recalculate.
 //! 2. Plan. A tag with a known row is scored from it. The others are scored one by one if that is cheaper, and else
-//!    together, by the kernel. If the kernel could score all tags for little more, do that and stop.
+//!    together, by the kernel. All known rows are then read too, so that the kernel need not stream their long vectors.
+//!    If the kernel could score all tags for little more, do that and stop.
 //! 3. Make a *pass*. Each stale tag gets a new list. Every other list drops its entries for stale tags, and takes
 //!    those of their new scores that are known to beat all tags outside it.
 //! 4. That can leave a list with fewer than `top_k` entries. Score the tags of such lists in a second pass.
@@ -40,7 +41,7 @@ const KERNEL_COST: usize = 6;
 const OFFER_COST: usize = 2;
 /// All tags are scored if that costs less than this percentage of scoring the stale ones. It is above 100 because
 /// scoring everything leaves no short list to refill.
-const EVERYTHING_COST_PERCENT: usize = 150;
+const EVERYTHING_COST_PERCENT: usize = 125;
 /// The rows that the kernel computes for one batch may fill the room for dot products divided by this.
 const LEARNED_ROOM_DIVISOR: usize = 2;
 /// Rows are computed ahead of need until they fill the room divided by this,
@@ -68,7 +69,7 @@ struct Methods {
     learned: Vec<Slot>,
     /// Tags that are scored one by one, from known dot products or from new ones.
     singly: Vec<Slot>,
-    /// The kernel's jobs for the other tags.
+    /// The kernel's jobs for the other tags. They leave out all pairs with a tag in `singly`.
     jobs: Vec<Job>,
     /// The cost of the tags without known dot products. `None` if scoring everything is not worth considering.
     cost: Option<usize>,
@@ -77,7 +78,9 @@ struct Methods {
 /// What a pass does to one list.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// The tag is scored against all others, and its list is made anew.
+    /// The tag is scored by itself against all others, and its list is made anew.
+    Single,
+    /// The same in one of the kernel's jobs.
     Scored,
     /// The list takes the scored tags' new scores.
     Merged,
@@ -125,7 +128,7 @@ impl Model {
     }
 
     fn score_all(&mut self, jobs: &[Job], monitor: &dyn Monitor) -> Result<Vec<Slot>> {
-        self.pass(&vec![Role::Scored; self.vectors.slots()], &[], jobs, 0, monitor)
+        self.pass(vec![Role::Scored; self.vectors.slots()], &[], jobs, 0, monitor)
     }
 
     /// Returns the slots whose lists changed, and the approach that did most of the work.
@@ -157,7 +160,7 @@ impl Model {
         if !methods.learned.is_empty() {
             self.known.learn(&methods.learned, &self.vectors, self.settings.arch, monitor)?;
         }
-        let relisted = self.pass(&self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
+        let relisted = self.pass(self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
         self.refill_short_lists(&relisted, monitor)?;
         self.known.keep(Vec::new(), room, &self.vectors);
         Ok((relisted, used))
@@ -168,7 +171,7 @@ impl Model {
         let is_short = |list: &List| list.bound.is_some() && list.entries.len() < self.settings.lists.shown();
         let short: Vec<Slot> = relisted.iter().copied().filter(|&slot| is_short(&self.lists[slot as usize])).collect();
         let methods = self.choose_methods(&short, Strategy::Auto, 0);
-        self.pass(&self.roles(&short, Role::Untouched), &methods.singly, &methods.jobs, 0, monitor).map(drop)
+        self.pass(self.roles(&short, Role::Untouched), &methods.singly, &methods.jobs, 0, monitor).map(drop)
     }
 
     /// Computes some rows of dot products before a batch needs them. Returns false if enough are known already.
@@ -231,16 +234,11 @@ impl Model {
         let cost_singly: usize = unknown.par_iter().map(cost).sum();
         let mut cost = None;
         if strategy != Strategy::Delta && !unknown.is_empty() && cost_singly > self.panel_cost() {
-            let roles = self.roles(&unknown, Role::Untouched);
-            if let Some(jobs) = self.jobs(|slot| roles[slot as usize] == Role::Scored)
+            if let Some(jobs) = self.jobs_beside_known(&unknown, &[])
                 && let cost = self.kernel_cost(&jobs)
                 && cost < cost_singly
             {
-                // Whole rows of dot products cost a little more now, and save later batches most of their work.
-                if unknown.len() <= room / LEARNED_ROOM_DIVISOR {
-                    return Methods { learned: unknown, singly: slots.to_vec(), jobs: Vec::new(), cost: Some(cost) };
-                }
-                return Methods { learned: Vec::new(), singly, jobs, cost: Some(cost) };
+                return Methods { cost: Some(cost), ..self.with_kernel(singly, unknown, jobs, room) };
             }
             // With a filter, scoring some tags streams the hubs once for each cluster, so scoring all can be cheaper.
             if self.filter.is_some() {
@@ -249,6 +247,34 @@ impl Model {
         }
         singly.extend(unknown);
         Methods { learned: Vec::new(), singly, jobs: Vec::new(), cost }
+    }
+
+    /// Whole rows of dot products cost a little more now, and save later batches most of their work. So it learns all
+    /// the `unknown` tags' if they are few. Otherwise it fills any free room with the longest, and leaves the rest to jobs.
+    fn with_kernel(&self, known: Vec<Slot>, mut unknown: Vec<Slot>, mut jobs: Vec<Job>, room: usize) -> Methods {
+        if unknown.len() <= room / LEARNED_ROOM_DIVISOR {
+            return Methods {
+                singly: [known, unknown.clone()].concat(),
+                learned: unknown,
+                jobs: Vec::new(),
+                cost: None,
+            };
+        }
+        let (free, mut learned) = (room.saturating_sub(self.known.len()), Vec::new());
+        if free >= BLOCK_ROWS && self.filter.is_none() {
+            unknown.sort_by_key(|&slot| self.vectors.row(slot).nnz());
+            learned = unknown.split_off(unknown.len().saturating_sub(free / BLOCK_ROWS * BLOCK_ROWS));
+            jobs = self.jobs_beside_known(&unknown, &learned).expect("there is no filter");
+        }
+        Methods { singly: self.known.slots().chain(learned.iter().copied()).collect(), learned, jobs, cost: None }
+    }
+
+    /// The jobs for all pairs of a `leader` and a tag whose row is neither known nor to be `learned`.
+    fn jobs_beside_known(&self, leaders: &[Slot], learned: &[Slot]) -> Option<Vec<Job>> {
+        let mut roles = self.roles(leaders, Role::Merged);
+        self.known.slots().chain(learned.iter().copied()).for_each(|slot| roles[slot as usize] = Role::Single);
+        let jobs = self.jobs(|slot| roles[slot as usize] == Role::Scored)?;
+        Some(jobs.into_iter().map(|job| job.without(|slot| roles[slot as usize] == Role::Single)).collect())
     }
 
     /// The kernel's jobs for all pairs in which at least one tag `leads`. See `Filter::jobs` for `None`.
@@ -275,7 +301,7 @@ impl Model {
     /// Keeps new rows of dot products as far as `room` allows, and returns the slots whose lists changed.
     fn pass(
         &mut self,
-        roles: &[Role],
+        mut roles: Vec<Role>,
         singly: &[Slot],
         jobs: &[Job],
         room: usize,
@@ -285,15 +311,18 @@ impl Model {
             return Ok(Vec::new());
         }
         let Self { vectors, lists, ledger, known, settings, filter, .. } = self;
+        singly.iter().for_each(|&slot| roles[slot as usize] = Role::Single);
         let role = |slot: Slot| roles[slot as usize];
+        let is_scored = |slot| matches!(role(slot), Role::Single | Role::Scored);
         let base = |slot: Slot| match role(slot) {
-            Role::Scored => Some(&EMPTY),
+            Role::Single | Role::Scored => Some(&EMPTY),
             Role::Merged => Some(&lists[slot as usize]),
             Role::Untouched => None,
         };
         let collector = Collector::new(vectors, settings.lists, base);
 
-        let (needs, threads) = (collector.needs(|other| role(other) == Role::Merged), rayon::current_num_threads());
+        let (needs, threads) =
+            (collector.needs(|other| matches!(role(other), Role::Merged | Role::Scored)), rayon::current_num_threads());
         let parts = if singly.len() < FEW_TAGS_PER_THREAD * threads { threads } else { 1 };
         for slots in singly.chunks(ROUND_TAGS_PER_THREAD * threads) {
             let score = |&slot: &Slot| {
@@ -326,8 +355,8 @@ impl Model {
         let merge = |(slot, list): (usize, &mut List)| {
             let slot = slot as Slot;
             let new = match role(slot) {
-                Role::Scored => collector.merge(slot, &EMPTY, |_| false).unwrap_or_default(),
-                Role::Merged => collector.merge(slot, list, |member| role(member) == Role::Scored)?,
+                Role::Single | Role::Scored => collector.merge(slot, &EMPTY, |_| false).unwrap_or_default(),
+                Role::Merged => collector.merge(slot, list, is_scored)?,
                 Role::Untouched => return None,
             };
             (new != *list).then(|| monitor.check(0).map(|()| (slot, std::mem::replace(list, new))))

@@ -115,7 +115,8 @@ impl<'a> Collector<'a> {
                 continue;
             }
             for (other, &dot, &other_length, &need) in izip!(first.., dots, lengths, needs) {
-                if dot as f32 > (own.floor.score() * other_length).min(need) * length && other != slot && paired(other) {
+                if dot as f32 > (own.floor.score() * other_length).min(need) * length && other != slot && paired(other)
+                {
                     let score = Measure::Cosine.score(dot, squared_length, self.vectors.squared_length(other));
                     own.offer(key(self.vectors, Entry { tag: other, score }), self.kept);
                     if need != CLOSED {

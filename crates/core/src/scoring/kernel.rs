@@ -44,6 +44,12 @@ impl Job {
         Self { others: if leaders.is_empty() { Vec::new() } else { sorted(others) }, leaders }
     }
 
+    /// Leaves out some of the rows that do not lead.
+    pub fn without(mut self, is_left_out: impl Fn(Slot) -> bool) -> Self {
+        self.others.retain(|&slot| !is_left_out(slot));
+        self
+    }
+
     /// Makes one job for each group that has a leader. Pairs across groups are left out.
     fn split(&self, group_of: &[u32]) -> impl Iterator<Item = Self> + use<> {
         let mut jobs: BTreeMap<u32, Self> = BTreeMap::new();
