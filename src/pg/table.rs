@@ -19,7 +19,8 @@ use super::{Cell, Memory, Problem, Relation, Scratch};
 pub struct Table {
     relation: Relation,
     types: Vec<Oid>,
-    /// The open indexes and the memory that holds their state, only for writing.
+    is_writable: bool,
+    /// The open indexes and the memory that holds their state, for writing to a table that has any.
     writing: Option<(pg_sys::CatalogIndexState, Scratch)>,
 }
 
@@ -76,8 +77,8 @@ impl Table {
         if !relation.is_heap() || found != types {
             return Err(Problem::altered(&relation));
         }
-        let mut table = Self { relation, types: found, writing: None };
-        if mode != Mode::Read {
+        let mut table = Self { relation, types: found, is_writable: mode != Mode::Read, writing: None };
+        if table.is_writable && table.indexes().next().is_some() {
             // Even opening such an index would run its owner's functions, with our user's rights.
             if !table.indexes().all(|index| index.is_plain_index()) {
                 return Err(Problem::altered(&table.relation));
@@ -195,22 +196,24 @@ impl Table {
 
     /// Adds a row, or replaces one by another with the same key.
     pub fn put(&self, old: Option<TupleId>, cells: &[Cell]) {
-        let &(indexes, _) = self.writing.as_ref().expect("the table is open for writing");
+        assert!(self.is_writable, "the table is open for writing");
+        let indexes = self.writing.as_ref().map(|&(indexes, _)| indexes);
         let (mut datums, mut nulls) = row_datums(&self.types, cells);
         let table = self.relation.raw;
         // SAFETY: the datums match the descriptor, and `new` made sure that these calls can keep the indexes.
         unsafe {
             let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
-            match old {
-                Some(old) => update(table, old, tuple, indexes, (&datums, &nulls)),
-                None => pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes),
+            match (old, indexes) {
+                (Some(old), _) => update(table, old, tuple, indexes, (&datums, &nulls)),
+                (None, Some(indexes)) => pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes),
+                (None, None) => pg_sys::simple_heap_insert(table, tuple),
             }
             pg_sys::heap_freetuple(tuple);
         }
     }
 
     pub fn delete(&self, TupleId(mut id): TupleId) {
-        assert!(self.writing.is_some(), "the table is open for writing");
+        assert!(self.is_writable, "the table is open for writing");
         // SAFETY: the id comes from a scan of this table, which our snapshot keeps from being vacuumed away.
         unsafe { pg_sys::simple_heap_delete(self.relation.raw, &mut id) }
     }
@@ -243,7 +246,7 @@ unsafe fn update(
     table: pg_sys::Relation,
     TupleId(mut old): TupleId,
     tuple: pg_sys::HeapTuple,
-    indexes: pg_sys::CatalogIndexState,
+    indexes: Option<pg_sys::CatalogIndexState>,
     (datums, nulls): (&[Datum], &[bool]),
 ) {
     // SAFETY: as the caller promises. Each index gets a value for each of its columns.
@@ -252,6 +255,7 @@ unsafe fn update(
         pg_sys::simple_heap_update(table, &mut old, tuple);
         #[cfg(not(any(feature = "pg14", feature = "pg15")))]
         pg_sys::simple_heap_update(table, &mut old, tuple, &mut 0);
+        let Some(indexes) = indexes else { return };
         let is_heap_only = u32::from((*(*tuple).t_data).t_infomask2) & pg_sys::HEAP_ONLY_TUPLE != 0;
         for place in 0..(*indexes).ri_NumIndices as usize {
             let (index, info) =
