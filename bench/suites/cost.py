@@ -151,7 +151,9 @@ def report_readers(site: Site, space: Space, batches: int) -> None:
 
 def slowdown(conn: database.Connection, tag: str) -> list[float]:
     def ratio(sql: str) -> float:
-        ours, fresh = latency.medians([Statement(sql.format(name), [tag]).prepare(conn) for name in ("cosines", "fresh")])
+        ours, fresh = latency.medians(
+            [Statement(sql.format(name), [tag]).prepare(conn) for name in ("cosines", "fresh")]
+        )
         return ours / fresh
 
     return [ratio(sql) for sql in READERS.values()]
@@ -161,7 +163,9 @@ def slowdown_at_fullest(site: Site, tag: str) -> list[float]:
     """Adds photos with the tag until its log has been folded twice, and then until it is nine tenths as long as it got."""
     conn = site.conn
     first_key = -(2**63) + (database.value(conn, f"SELECT id FROM {storage(conn, 'tags')} WHERE tag = %s", [tag]) << 32)
-    log_rows = f"SELECT count(*) FROM {storage(conn, 'counts')} WHERE up_to BETWEEN {first_key} AND {first_key + 2**32 - 1}"
+    log_rows = (
+        f"SELECT count(*) FROM {storage(conn, 'counts')} WHERE up_to BETWEEN {first_key} AND {first_key + 2**32 - 1}"
+    )
 
     def add_photo() -> int:
         with new_items(conn, 1), conn.transaction():

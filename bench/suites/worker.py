@@ -119,5 +119,3 @@ def first_sightings(conn: database.Connection, target: int) -> dict[int, float]:
             status = database.value(conn, "SELECT concat_ws(', ', state, last_error) FROM tagsim.spaces")
             sys.exit(f"The worker stopped at {items:,} of {target:,} items: {status}")
         time.sleep(POLL_SECONDS)
-
-

@@ -63,7 +63,15 @@ pub fn update(id: SpaceId) {
         Relation::open(table.oid(), Mode::Triggers).enable_trigger_always(LOAD_TRIGGER);
     }
     free_names_of_constraints(id);
+    keep_versions_apart(id);
     [id.parts("source"), id.parts("watch")].iter().flatten().for_each(read_as_invoker);
+}
+
+/// A search for a row starts at its newest version. Among index entries that are merged, it would start at the oldest.
+fn keep_versions_apart(id: SpaceId) {
+    for index in ["tags_pkey", "names_pkey", "stats_pkey"].iter().filter_map(|part| id.find(part)) {
+        ddl::run(&format!("ALTER INDEX {} SET (deduplicate_items = off)", index.quoted()));
+    }
 }
 
 /// `_names` pads with nulls. Version 0.1.0 gave it the tags' own type, which may be a domain that refuses those.

@@ -118,6 +118,38 @@ fn every_step_is_exact_with_mixed_strategies() {
 }
 
 #[test]
+fn every_batch_of_the_worker_is_within_the_tolerance() {
+    let mut differing = 0;
+    for (number, tolerance) in (30..).zip([0.001, 0.02, 0.2]) {
+        let mut rng = seeded(number);
+        let mut space = random_space(&mut rng, "worker");
+        space.spec.tolerance = tolerance;
+        let db = &space.db;
+        db.run(&format!("SELECT tagsim.alter_space('cosines', '{{\"tolerance\": {tolerance}}}')"));
+        space.follow(&format!("{}; UPDATE annotations SET writer = 0", annotate(0..5 * ITEMS)));
+        space.spend_all_budget();
+        for _ in 0..30 {
+            let transaction = random_transaction(&mut rng, 0, &[]).join(";\n");
+            println!("{transaction}");
+            db.run(&transaction);
+            space.wait_until_applied();
+            differing += space.assert_within_tolerance();
+            match rng.u32(..10) {
+                0 => db.worker().into_iter().for_each(|pid| db.run(&format!("SELECT pg_terminate_backend({pid})"))),
+                1 => {
+                    space.on(&db.another()).refresh("auto", "strategy");
+                    space.assert_exact();
+                }
+                _ => (),
+            }
+        }
+        space.spend_budget(0);
+        space.assert_catches_up();
+    }
+    assert!(differing > 0, "no list ever waited");
+}
+
+#[test]
 fn concurrent_writers_that_refresh_and_roll_back_end_exact() {
     for (number, strategy) in (10..).zip(STRATEGIES) {
         let mut rng = seeded(number);

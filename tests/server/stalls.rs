@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 
-use crate::harness::{Session, Space, Spec, annotate, empty_site, photo, site};
+use crate::harness::{Session, Space, Spec, annotate, empty_site, photo, site, wait_until};
 
 const CLOSE_GATE: &str = "SELECT pg_advisory_lock(7)";
 const OPEN_GATE: &str = "SELECT pg_advisory_unlock(7)";
@@ -149,6 +149,19 @@ fn the_worker_gives_way_to_whoever_writers_would_queue_behind() {
     }
     db.run(OPEN_GATE);
     space.assert_catches_up();
+}
+
+#[test]
+fn the_status_says_when_the_worker_keeps_giving_way() {
+    let db = gated_site();
+    let (space, other) = (rebuilding(&db), db.another());
+    wait_until("the status has an error", || {
+        other.run("BEGIN; LOCK annotations; COMMIT");
+        space.status("last_error").contains("keeps giving way")
+    });
+    db.run(OPEN_GATE);
+    space.assert_catches_up();
+    assert_eq!(space.status("last_error"), "NULL");
 }
 
 #[test]

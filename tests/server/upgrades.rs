@@ -170,6 +170,42 @@ fn changes_before_the_update_that_need_a_rebuild_get_one() {
     }
 }
 
+#[test]
+fn a_space_of_format_1_is_converted_by_its_first_batch() {
+    for release in Release::all() {
+        let db = upgraded(&release, "site", Arrival::InPlace);
+        let space = PRODUCTS.created(&db);
+        let id = db.text(r"SELECT substring(pg_get_viewdef('product_cosines') FROM 'tagsim\.\w+_')");
+        let format = format!("SELECT format FROM {id}state");
+        assert_eq!(db.text(&format), "1");
+        space.assert_verified();
+        // Format 1 holds these tags' pairs already, which must not count twice.
+        let rare = "SELECT product FROM baskets GROUP BY 1 HAVING count(DISTINCT basket) = 1";
+        assert!(db.count(&format!("({rare}) rare")) > 0);
+        space.follow(&format!("INSERT INTO baskets SELECT 100, * FROM ({rare}) rare"));
+        assert_eq!((db.text(&format), space.status("tolerance")), ("2".into(), "0.001".into()));
+        assert_as_noted(&db, LASTING_TOPICS);
+    }
+}
+
+#[test]
+fn the_update_keeps_who_may_create_a_space() {
+    for release in Release::all() {
+        let db = release.load("labels", Arrival::InPlace);
+        db.run(
+            "REVOKE ALL ON FUNCTION tagsim.create_space FROM PUBLIC; GRANT ALL ON FUNCTION tagsim.create_space TO app",
+        );
+        db.run(UPDATE);
+        for step in ["pg_dump -f all labels", "createdb copy", "psql -X -v ON_ERROR_STOP=1 -f all copy"] {
+            db.cluster.tool(step);
+        }
+        let may = |role| format!("has_function_privilege('{role}', 'tagsim.create_space'::regproc, 'EXECUTE')");
+        for db in [&db, &db.cluster.connect("copy")] {
+            assert_eq!(db.text(&format!("SELECT {}, {}", may("app"), may("guest"))), "t|f");
+        }
+    }
+}
+
 fn check_labels(arrival: Arrival) {
     for release in Release::all() {
         let db = upgraded(&release, "labels", arrival);

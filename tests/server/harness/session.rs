@@ -141,6 +141,14 @@ impl Session {
         std::mem::take(&mut self.notices.lock().unwrap())
     }
 
+    /// The bytes of WAL that the whole server writes during `work`.
+    pub fn wal_of(&self, work: impl FnOnce()) -> u64 {
+        let position = || self.value::<u64>("SELECT pg_current_wal_insert_lsn() - '0/0'");
+        let start = position();
+        work();
+        position() - start
+    }
+
     pub fn pid(&self) -> i32 {
         self.value("SELECT pg_backend_pid()")
     }

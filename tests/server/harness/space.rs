@@ -19,6 +19,7 @@ pub struct Spec {
     pub max_tags_per_item: i32,
     pub maintenance: &'static str,
     pub build: bool,
+    pub tolerance: f64,
 }
 
 impl Spec {
@@ -34,6 +35,7 @@ impl Spec {
         max_tags_per_item: 2500,
         maintenance: "manual",
         build: true,
+        tolerance: 0.001,
     };
     pub const WORKER: Self = Self { maintenance: "worker", ..Self::MANUAL };
     pub const UNTRACKED: Self = Self { maintenance: "none", ..Self::MANUAL };
@@ -42,11 +44,11 @@ impl Spec {
     pub fn sql(&self) -> String {
         let Self { name, source, item, tag, min_similarity, min_count, max_tags_per_item, maintenance, build, .. } =
             self;
-        let top_k = self.top_k.map_or("NULL".to_owned(), |k| k.to_string());
+        let (top_k, tolerance) = (self.top_k.map_or("NULL".to_owned(), |k| k.to_string()), self.tolerance);
         format!(
             "SELECT tagsim.create_space('{name}', '{source}', '{item}', '{tag}', top_k => {top_k},
                min_similarity => {min_similarity}, min_count => {min_count}, max_tags_per_item => {max_tags_per_item},
-               maintenance => '{maintenance}', build => {build})"
+               maintenance => '{maintenance}', build => {build}, tolerance => {tolerance})"
         )
     }
 
@@ -82,8 +84,31 @@ impl Space {
     /// Demands that the cosine table and the counts equal the reference bit for bit, and that `verify` agrees.
     #[track_caller]
     pub fn assert_exact(&self) {
-        let (name, reference) = (self.spec.name, Reference::new(&self.db, &self.spec));
-        self.db.assert_same(&format!("TABLE {name}"), &reference.query("TABLE lists"));
+        let reference = Reference::new(&self.db, &self.spec);
+        self.db.assert_same(&format!("TABLE {}", self.spec.name), &reference.query("TABLE lists"));
+        self.assert_counts(&reference);
+    }
+
+    /// The same, but the lists need only be within the tolerance. Returns how many of their rows differ.
+    #[track_caller]
+    pub fn assert_within_tolerance(&self) -> u64 {
+        let (Spec { name, tolerance, .. }, reference) = (self.spec, Reference::new(&self.db, &self.spec));
+        let faults = format!(
+            ", shown AS (SELECT s.*, r.similarity::float8 AS truth FROM {name} s LEFT JOIN ranked r USING (tag, similar_tag)),
+             unshown AS (SELECT tag, max(similarity)::float8 AS best FROM ranked
+                         WHERE (tag, similar_tag) NOT IN (SELECT tag, similar_tag FROM shown) GROUP BY tag)
+             SELECT * FROM shown LEFT JOIN unshown USING (tag)
+             WHERE truth IS NULL OR abs(similarity::float8 - truth) > {tolerance} OR best - truth > {tolerance}"
+        );
+        assert_eq!(self.db.rows(&reference.query(&faults)), [""; 0], "these rows are not within {tolerance}");
+        self.db.assert_same(&format!("SELECT tag, rank FROM {name}"), &reference.query("SELECT tag, rank FROM lists"));
+        self.assert_counts(&reference);
+        self.db.count(&format!("(TABLE {name} EXCEPT ({})) differing", reference.query("TABLE lists")))
+    }
+
+    #[track_caller]
+    fn assert_counts(&self, reference: &Reference) {
+        let name = self.spec.name;
         let tag_type = &reference.tag_type;
         let counts = format!("SELECT tag::{tag_type}, other_tag::{tag_type}, count FROM tagsim.cooccurrence('{name}')");
         self.db.assert_same(&counts, &reference.query("TABLE counts"));
@@ -161,6 +186,30 @@ impl Space {
     pub fn wait_for_state(&self, state: &str) {
         let reached = eventually(|| self.status("state") == state);
         assert!(reached, "the space never became {state}: {}", self.status("state, pending, worker_pid, last_error"));
+    }
+
+    /// Waits until the worker has applied all writes, whether or not lists wait.
+    #[track_caller]
+    pub fn wait_until_applied(&self) {
+        let reached = eventually(|| self.status("state IN ('current', 'settling')") == "t");
+        assert!(reached, "the writes were never applied: {}", self.status("state, pending, worker_pid, last_error"));
+    }
+
+    /// Makes the budget for settling lack so many bytes, as if the worker had just spent them.
+    pub fn spend_budget(&self, bytes: u64) {
+        // The first call takes the space's lock.
+        self.db.run(&format!(
+            "SELECT tagsim.alter_space('{}', '{{}}');
+             UPDATE {} SET state = state::jsonb || jsonb_build_object('spent', jsonb_build_object('bytes', {bytes},
+               'at', (extract(epoch FROM now() - '2000-01-01 UTC') * 1e6)::bigint))",
+            self.spec.name,
+            self.storage("state")
+        ));
+    }
+
+    /// No test lasts until this budget has refilled.
+    pub fn spend_all_budget(&self) {
+        self.spend_budget(1 << 40);
     }
 
     /// Waits until the queue is empty, without doing anything that would wake the worker.

@@ -38,6 +38,8 @@ impl Site {
             empty_site(&["autovacuum_naptime = 1s", "checkpoint_timeout = 30s", "tagsim.refresh_interval = 200ms"]);
         db.run(&format!("CREATE ROLE {POOLED} SUPERUSER LOGIN; CREATE ROLE guest"));
         let (spaces, large) = (small_spaces(&db), large_space(&db.cluster.create_database(LARGE)));
+        // Faults then strike while lists wait. The other spaces settle as usual.
+        [&spaces[0], &large].iter().for_each(|space| space.spend_all_budget());
         // Otherwise the first crashes would replay all of the loading.
         db.run("CHECKPOINT");
         // Fewer connections than clients, so that a client keeps changing its backend.
@@ -92,6 +94,10 @@ pub fn assert_settles(mut space: Space) {
     if space.spec.maintenance == "manual" {
         // A refresh that has to mend a trigger leaves a rebuild to the next one.
         space.refresh("auto", "strategy");
+    } else {
+        space.wait_until_applied();
+        space.assert_verified();
+        space.spend_budget(0);
     }
     space.catch_up();
     space.assert_equals_fresh_build();
