@@ -10,7 +10,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use tagsim_core::{Error, Monitor};
 
 use crate::pg::allocator::memory_in_use;
-use crate::pg::{Code, OrRaise, Problem, allocator, process, threads};
+use crate::pg::{Code, Kind, OrRaise, Problem, allocator, process, threads};
 use crate::progress::{Phase, Progress};
 use crate::settings;
 
@@ -67,9 +67,6 @@ pub struct Compute {
 }
 
 impl Compute {
-    /// How the message starts when work has run into the limit, and the rest of its need is unknown.
-    pub const NEEDS_AT_LEAST: &str = "this work needs at least";
-
     pub fn new() -> Self {
         let meter = Meter {
             limit: settings::max_memory(),
@@ -98,6 +95,10 @@ impl Compute {
         self.meter.limit
     }
 
+    pub fn free_memory(&self) -> usize {
+        self.meter.limit.saturating_sub(memory_in_use())
+    }
+
     pub fn peak_memory(&self) -> usize {
         self.meter.peak.load(Relaxed)
     }
@@ -105,6 +106,14 @@ impl Compute {
     /// Raises an error unless `bytes` more fit.
     pub fn reserve(&self, bytes: usize) {
         self.meter.check(bytes).or_raise();
+    }
+
+    /// Raises an error if a build needs more in all than the limit.
+    pub fn require_for_build(&self, needed: usize) {
+        let limit = self.meter.limit;
+        if needed > limit {
+            too_much("this build needs about", needed, limit).hint(MAKE_ROOM).raise();
+        }
     }
 
     /// Starts a phase of about this many steps.
@@ -241,20 +250,25 @@ pub fn megabytes(bytes: usize) -> String {
     if bytes < 10 << 20 { format!("{} kB", bytes.div_ceil(1 << 10)) } else { format!("{} MB", bytes.div_ceil(1 << 20)) }
 }
 
+const MAKE_ROOM: &str =
+    "Raise tagsim.max_memory, or make the space smaller with min_count, max_tags_per_item or top_k.";
+
+fn too_much(what: &str, needed: usize, limit: usize) -> Problem {
+    let (needed, limit) = (megabytes(needed), megabytes(limit));
+    Problem::new(Code::ERRCODE_OUT_OF_MEMORY, format!("{what} {needed}, but tagsim.max_memory is {limit}"))
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let too_much = |what: &str, needed, limit| {
-            let (needed, limit) = (megabytes(needed), megabytes(limit));
-            Self::new(Code::ERRCODE_OUT_OF_MEMORY, format!("{what} {needed}, but tagsim.max_memory is {limit}"))
-        };
         match error {
             Error::Cancelled => Self::new(Code::ERRCODE_QUERY_CANCELED, "canceling the computation"),
             Error::Overflow(what) => {
                 Self::new(Code::ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, format!("{what} is out of range"))
                     .hint("Leave the most used tags out of the source, with a view.")
             }
-            Error::Memory { needed, limit } => too_much(Compute::NEEDS_AT_LEAST, needed, limit)
-                .hint("Raise tagsim.max_memory, or make the space smaller with min_count, max_tags_per_item or top_k."),
+            Error::Memory { needed, limit } => {
+                too_much("this work needs at least", needed, limit).of_kind(Kind::PartOfNeed).hint(MAKE_ROOM)
+            }
             Error::TooManyPairs { pairs, needed, limit } => {
                 too_much(&format!("lists of about {pairs} pairs need"), needed, limit)
                     .hint("Set a lower top_k or a higher min_similarity, or raise tagsim.max_memory.")

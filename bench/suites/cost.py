@@ -160,7 +160,7 @@ def slowdown(conn: database.Connection, tag: str) -> list[float]:
 
 
 def slowdown_at_fullest(site: Site, tag: str) -> list[float]:
-    """Adds photos with the tag until its log has been folded twice, and then until it is nine tenths as long as it got."""
+    """Adds photos with the tag until its log has been folded twice, and is then nine tenths as long as it got."""
     conn = site.conn
     first_key = -(2**63) + (database.value(conn, f"SELECT id FROM {storage(conn, 'tags')} WHERE tag = %s", [tag]) << 32)
     log_rows = (

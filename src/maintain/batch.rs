@@ -2,7 +2,7 @@
 
 use tagsim_core::{Change, Incidence, TagId, named};
 
-use super::cache::Loaded;
+use super::entering;
 use super::update::Update;
 use crate::progress::Phase;
 use crate::source::TagSet;
@@ -42,12 +42,13 @@ impl Batch {
     /// The item store must hold the batch already.
     pub fn apply(self, update: &mut Update) {
         update.compute.enter(Phase::Counting, 0);
-        let (Loaded { model, carriers, .. }, pairs_all) = (&mut update.loaded, update.applier.keeps_rare_pairs());
+        let pairs_all = update.applier.keeps_rare_pairs();
+        if !pairs_all {
+            entering::follow(&self.before, &self.after, &mut update.loaded, update.compute);
+        }
+        let model = &update.loaded.model;
         let is_paired = |tag| pairs_all || model.holds(tag);
-        let change = update.compute.run(|monitor| {
-            carriers.replace(&self.before, &self.after, |tag| !is_paired(tag));
-            Change::between(&self.before, &self.after, is_paired, monitor)
-        });
+        let change = update.compute.run(|monitor| Change::between(&self.before, &self.after, is_paired, monitor));
         let totals = self.totals;
         drop(self);
         if let Some((log, head)) = update.storage.changes.as_ref().zip(update.state.head).filter(|_| totals.changed > 0)

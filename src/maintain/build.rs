@@ -1,17 +1,18 @@
 //! Builds a space from its source.
 
-use tagsim_core::{Carriers, TagId, entries};
+use tagsim_core::{Carriers, Counts, MatrixSize, Settings, TagId, entries};
 
 use super::Applier;
 use super::cache::{self, Loaded};
 use super::upstream::{Census, Recount};
 use crate::compute::{Compute, STEPS_IN_A_ROW, megabytes};
+use crate::pg::allocator::memory_in_use;
 use crate::pg::lock::Mode;
 use crate::pg::{Problem, process, transaction};
 use crate::progress::Phase;
-use crate::shards;
 use crate::source::{Counted, Dictionary, LONGEST_TAG};
 use crate::storage::{ChangeTable, State, Storage};
+use crate::{settings, shards};
 
 /// What a build made.
 pub struct Built {
@@ -39,6 +40,8 @@ impl Applier {
             self.upstream().count_all(self, recount, storage, &mut dictionary, compute);
         let (tag_ids, all_entries) = (dictionary.ids() as TagId, counts.entries());
         if self.keeps_rare_pairs() {
+            // The model drops those pairs, so they are written first.
+            compute.require_for_build(self.need_to_score(&counts));
             storage.counts.replace(tag_ids, |tag| entries(&counts.rows[tag as usize]), compute);
         }
 
@@ -101,6 +104,13 @@ impl Applier {
         let entries = if self.keeps_rare_pairs() { all_entries } else { model.entries() };
         let (carriers, cost) = (Carriers::default(), compute.time_in(Phase::Counting));
         Built { state, loaded: Loaded { dictionary, model, carriers, cost }, entries }
+    }
+
+    fn need_to_score(&self, counts: &Counts) -> usize {
+        let Settings { min_count, lists, .. } = self.space.settings(&self.space.options);
+        let tags = counts.items.iter().filter(|&&items| items >= min_count).count();
+        let beside_matrix = memory_in_use().saturating_sub(MatrixSize::BYTES_PER_ENTRY * counts.entries());
+        beside_matrix + MatrixSize::of(counts, min_count).bytes(tags, lists, settings::max_threads())
     }
 }
 

@@ -50,7 +50,7 @@ pub fn take(space: &Space, state: &State, storage: &Storage, compute: &Compute) 
     if model.settings.dots_budget == 0 {
         model.settings.dots_budget = (DOT_BYTES_PER_ENTRY * model.entries())
             .max(LEAST_FOR_DOTS)
-            .min(limit.saturating_sub(memory_in_use()) / DOTS_MEMORY_DIVISOR);
+            .min(compute.free_memory() / DOTS_MEMORY_DIVISOR);
     }
     model.settings.tolerance = space.options.tolerance;
     // The limit may have been lowered since.
@@ -65,8 +65,12 @@ pub fn keep(id: SpaceId, state: &State, loaded: Loaded) {
 /// Drops other spaces' models if they crowd the memory.
 pub fn make_room(compute: &Compute) {
     if memory_in_use() > compute.memory_limit() / CROWDED_DIVISOR {
-        drop(CACHE.take());
+        forget_all();
     }
+}
+
+pub fn forget_all() {
+    drop(CACHE.take());
 }
 
 pub fn forget(id: SpaceId) {

@@ -15,7 +15,7 @@ mod update;
 pub mod upstream;
 mod verify;
 
-pub use cache::{forget, read_model, reload_time, use_idle_time};
+pub use cache::{forget, forget_all, read_model, reload_time, use_idle_time};
 pub use pending::Pending;
 pub use refresh::Refreshed;
 pub use verify::verify;

@@ -3,13 +3,13 @@
 //! A build that may run out of memory goes through them twice: to count them, and to store them once it has its lists.
 //! So it fails before it has written anything.
 
-use tagsim_core::{Footprint, ListRules, TagId};
+use tagsim_core::{ListRules, PairSample, TagId};
 
 use super::Applier;
 use super::counter::count_items;
-use crate::compute::{Compute, megabytes};
+use crate::compute::Compute;
 use crate::pg::allocator::memory_in_use;
-use crate::pg::{Code, process, transaction};
+use crate::pg::{Kind, process, transaction};
 use crate::progress::Phase;
 use crate::settings;
 use crate::source::{Counted, Dictionary, ItemStream, Source};
@@ -19,8 +19,8 @@ use crate::storage::ItemTable;
 const MOST_BYTES_PER_PAIR: usize = 32;
 /// What each tag takes in the counts and the model, in the vocabulary or not.
 const BYTES_PER_TAG: usize = 72;
-/// The items that wait in memory take up to one part in this many of the limit.
-const ITEMS_MEMORY_DIVISOR: usize = 16;
+/// Covers the error of the sample, and that more items wait in memory under a higher limit.
+const MARGIN_PERCENT: usize = 111;
 
 pub struct Reading {
     items: ItemStream,
@@ -49,7 +49,7 @@ impl Reading {
     pub fn count(&mut self, store: &ItemTable, compute: &Compute) -> Counted {
         compute.enter(Phase::Counting, self.groups);
         let most = (self.paired as usize).saturating_pow(2).saturating_mul(MOST_BYTES_PER_PAIR);
-        let is_sure_to_fit = most <= compute.memory_limit().saturating_sub(memory_in_use()) / 2;
+        let is_sure_to_fit = most <= compute.free_memory() / 2;
         self.or_tell_need(compute, |this| {
             let paired = this.paired;
             count_items(
@@ -93,27 +93,21 @@ impl Reading {
     /// Does a step of the build. If that runs out of memory, the error says what the whole build needs.
     pub fn or_tell_need<T>(&mut self, compute: &Compute, step: impl FnOnce(&mut Self) -> T) -> T {
         transaction::attempt(|| step(self)).unwrap_or_else(|problem| {
-            if problem.code != Code::ERRCODE_OUT_OF_MEMORY || !problem.message.starts_with(Compute::NEEDS_AT_LEAST) {
-                problem.raise();
+            if problem.kind == Kind::PartOfNeed {
+                compute.require_for_build(self.need());
             }
-            let (needed, limit) = (self.need(), compute.memory_limit());
-            if needed <= limit {
-                problem.raise();
-            }
-            let message =
-                format!("this build needs about {}, but tagsim.max_memory is {}", megabytes(needed), megabytes(limit));
-            problem.saying(message).raise()
+            problem.raise()
         })
     }
 
     fn need(&mut self) -> usize {
-        let (held, paired, mut footprint) =
-            (memory_in_use() + BYTES_PER_TAG * self.ids.len(), self.paired, Footprint::default());
+        let (held, paired, mut sample) =
+            (memory_in_use() + BYTES_PER_TAG * self.ids.len(), self.paired, PairSample::default());
         self.each(|tags| {
             process::check_for_interrupts();
-            footprint.add(&tags[..tags.partition_point(|&tag| tag < paired)]);
+            sample.add(&tags[..tags.partition_point(|&tag| tag < paired)]);
         });
-        let needed = held + footprint.bytes(paired as usize, self.lists, settings::max_threads());
-        needed + needed / ITEMS_MEMORY_DIVISOR
+        let needed = held + sample.size().bytes(paired as usize, self.lists, settings::max_threads());
+        needed / 100 * MARGIN_PERCENT
     }
 }

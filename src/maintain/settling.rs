@@ -1,8 +1,8 @@
 //! When the lists that wait are stored.
 //!
 //! A user's command stores them all. The worker does so when no write is waiting, and pays for the WAL from a budget
-//! that refills with time. It keeps half of that for when the space has been quiet, so that the table still becomes
-//! exact soon after a long run of writes.
+//! that refills with time. It keeps half of that for when no batch has run for some seconds, so that the table still
+//! becomes exact soon after a long run of writes.
 
 use tagsim_core::{Strategy, Waiting};
 
@@ -54,7 +54,7 @@ impl Applier {
         let is_quiet =
             state.last_refresh.is_none_or(|last| !(0..QUIET).contains(&transaction::now().saturating_sub(last)));
         let left = BUDGET.saturating_sub(lacking(state.spent)).saturating_sub(if is_quiet { 0 } else { RESERVE });
-        let has_shards_at_work = state.shards.iter().any(|shard| shard.pending > 0);
+        let has_shards_at_work = state.shards.iter().any(|shard| shard.pending > 0 && shard.error.is_none());
         (unsettled.bytes.min(BUDGET) <= left && !has_shards_at_work && !is_busy())
             .then_some(Allowance::FromBudget(left))
     }

@@ -8,7 +8,6 @@ use super::cache::{self, Loaded};
 use super::settling::{self, Allowance};
 use super::{Applier, Refreshed, entering};
 use crate::compute::{Compute, STEPS_IN_A_ROW};
-use crate::pg::allocator::memory_in_use;
 use crate::pg::{OrRaise, process, transaction};
 use crate::progress::Phase;
 use crate::storage::{State, Storage, Totals};
@@ -48,7 +47,7 @@ impl<'a> Update<'a> {
 
     /// Whether a change of so many pairs takes at most half of the memory that is left.
     pub fn fits(&self, pairs: usize) -> bool {
-        pairs * BYTES_PER_PAIR <= self.compute.memory_limit().saturating_sub(memory_in_use()) / 2
+        pairs * BYTES_PER_PAIR <= self.compute.free_memory() / 2
     }
 
     pub fn add_totals(&mut self, totals: Totals) {
@@ -128,11 +127,11 @@ impl<'a> Update<'a> {
     }
 
     /// Stores the lists that wait, as far as this is the time for it.
-    fn settle(&mut self) {
+    fn store_waiting_lists(&mut self) {
         let Self { applier, storage, compute, loaded: Loaded { dictionary, model, .. }, state, report, .. } = self;
         let tolerance = state.unsettled.map_or(0.0, |old| old.tolerance).max(model.settings.tolerance);
         state.unsettled = settling::unsettled(model.waiting(), tolerance);
-        let is_busy = || transaction::with_latest_snapshot(|| !storage.queue.is_empty());
+        let is_busy = || transaction::with_latest_snapshot(|| storage.queue.has_keys());
         let Some(allowance) = applier.allowance(state, is_busy) else { return };
 
         compute.enter(Phase::Writing, u64::from(STEPS_IN_A_ROW) * model.waiting().lists as u64);
@@ -158,9 +157,9 @@ impl<'a> Update<'a> {
         if self.loaded.model.is_overdue() {
             self.apply(&Change::default());
         }
-        self.settle();
+        self.store_waiting_lists();
         let Loaded { dictionary, model, .. } = &mut self.loaded;
-        self.touched.extend(model.settle());
+        self.touched.extend(model.clear_unsettled());
         self.storage.stats.write(model, self.touched.into_iter(), self.compute);
         let state = State {
             is_format_1: false,

@@ -9,7 +9,7 @@ use super::{Pending, cache};
 use crate::capture::Inspection;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, Relation, transaction};
+use crate::pg::{Kind, OrRaise, Relation, transaction};
 use crate::progress::Phase;
 use crate::source::{Counted, Dictionary};
 use crate::space::{Options, Space};
@@ -45,7 +45,7 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
         })
     });
     match checked {
-        Err(problem) if problem.is_damage => report("storage", problem.message),
+        Err(problem) if problem.kind == Kind::Damage => report("storage", problem.message),
         other => other.or_raise(),
     }
 }

@@ -42,6 +42,15 @@ impl Call {
     /// `info` must be that of the running call.
     #[inline]
     pub unsafe fn answer(info: pg_sys::FunctionCallInfo, function: fn(&Call) -> Cell<'_>) -> Datum {
+        /// Also after an error, by when all that the function held has been dropped.
+        struct HandBack;
+        impl Drop for HandBack {
+            #[inline]
+            fn drop(&mut self) {
+                super::allocator::hand_back();
+            }
+        }
+        let _hand_back = HandBack;
         // SAFETY: the caller's context outlasts the call.
         let result = function(&Self { info, memory: unsafe { Memory::current() } }).datum;
         // SAFETY: as the caller promises. The trigger manager takes a null pointer, but no null flag.

@@ -16,18 +16,26 @@ pub struct Problem {
     pub message: String,
     detail: Option<String>,
     hint: Option<String>,
+    pub kind: Kind,
+}
+
+/// What those who catch a problem need to know of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Plain,
     /// The cause lies in what a space has stored.
-    pub is_damage: bool,
+    Damage,
+    /// Work has reached the memory limit, and the rest of its need is unknown.
+    PartOfNeed,
 }
 
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), detail: None, hint: None, is_damage: false }
+        Self { code, message: message.into(), detail: None, hint: None, kind: Kind::Plain }
     }
 
-    /// The same problem with another message.
-    pub fn saying(self, message: String) -> Self {
-        Self { message, ..self }
+    pub fn of_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
     }
 
     /// An argument or an option has a value that we cannot take.
@@ -51,7 +59,7 @@ impl Problem {
     }
 
     pub fn in_storage(self) -> Self {
-        Self { is_damage: true, ..self }
+        self.of_kind(Kind::Damage)
     }
 
     /// One of a space's tables no longer has the shape that we gave it.
@@ -136,7 +144,7 @@ impl Problem {
                 message: mend(report.message()),
                 detail,
                 hint,
-                is_damage: false,
+                kind: Kind::Plain,
             };
         }
         payload.downcast_ref::<Self>().cloned().unwrap_or_else(|| {
@@ -193,9 +201,7 @@ pub(super) fn end_session_out_of_memory() -> ! {
 /// The error leaves by `longjmp`, so the caller's frame must hold nothing that needs dropping.
 #[inline]
 pub unsafe fn boundary<T>(work: impl FnOnce() -> T) -> T {
-    let outcome = Problem::catch(work);
-    super::allocator::hand_back();
-    let mut data = match outcome {
+    let mut data = match Problem::catch(work) {
         Ok(result) => return result,
         Err(problem) => {
             Problem::catch(|| problem.into_error_data(pgrx::PgLogLevel::ERROR as u32)).unwrap_or_else(|_| ErrorData {

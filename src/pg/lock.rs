@@ -48,7 +48,9 @@ pub(super) fn try_relation(relation: Oid, mode: Mode) -> bool {
     unsafe { pg_sys::ConditionalLockRelationOid(relation, mode as i32) }
 }
 
-/// Gives back all of this transaction's read locks on a relation, which must not be open. No subtransaction may be.
+/// Gives back all of this transaction's read locks on a relation, which must not be open.
+///
+/// Call it outside any subtransaction, since that could not release the locks of its parent.
 pub fn stop_reading(relation: Oid) {
     let tag = tag(LockTagType::LOCKTAG_RELATION, [process::database().to_u32(), relation.to_u32(), 0]);
     // SAFETY: we hold it.

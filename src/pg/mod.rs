@@ -40,7 +40,7 @@ pub(crate) use call::sql_functions;
 pub use call::{Call, Rows};
 pub use catalog::{Class, Column, Object};
 pub use cell::{Cell, FromCell};
-pub use error::{Code, OrRaise, Problem, boundary};
+pub use error::{Code, Kind, OrRaise, Problem, boundary};
 pub use local::Local;
 pub(crate) use local::backend_local;
 pub use memory::{Memory, Scratch};

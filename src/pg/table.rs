@@ -100,12 +100,12 @@ impl Table {
         self.walk(ForwardScanDirection, visit);
     }
 
-    /// Reads the row that is nearest to the end of the heap.
-    pub fn last<T>(&self, read: impl Fn(Tuple) -> T) -> Option<T> {
+    /// Visits rows from the end of the heap, until `read` returns something.
+    pub fn find_last<T>(&self, read: impl Fn(Tuple) -> Option<T>) -> Option<T> {
         let mut last = None;
         self.walk(BackwardScanDirection, |row| {
-            last = Some(read(row));
-            false
+            last = read(row);
+            last.is_none()
         });
         last
     }

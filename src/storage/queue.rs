@@ -72,8 +72,8 @@ impl Queue {
         });
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.table.last(|_| ()).is_none()
+    pub fn has_keys(&self) -> bool {
+        self.table.find_last(|row| (!row.cell(0).is_null()).then_some(())).is_some()
     }
 
     pub fn backlog(&self) -> Backlog {

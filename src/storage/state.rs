@@ -116,7 +116,7 @@ impl StateTable {
 
     /// The version of the row that the active snapshot sees.
     pub fn version(&self) -> Option<TupleId> {
-        self.0.last(|row| row.id())
+        self.0.find_last(|row| Some(row.id()))
     }
 
     /// Edits the latest state. The caller holds the space's lock. A state that cannot be read is not ours to overwrite.
@@ -148,7 +148,7 @@ impl StateTable {
             }
             format => Err(Error::UnknownFormat(format).into()),
         };
-        let state = self.0.last(read).unwrap_or_else(|| Ok(State::default()));
+        let state = self.0.find_last(|row| Some(read(row))).unwrap_or_else(|| Ok(State::default()));
         state.and_then(|state: State| match i32::try_from(state.tag_ids) {
             Ok(_) => Ok(state),
             Err(_) => Err(Problem::damaged("its state has too many tags")),

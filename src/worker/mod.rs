@@ -10,6 +10,7 @@ mod serve;
 use std::time::{Duration, Instant};
 
 use self::roles::Role;
+use self::serve::Outcome;
 use crate::pg::background::{self, Exit};
 use crate::pg::{Oid, OrRaise, Problem, allocator, backend_local, process, transaction, watchdog};
 use crate::wakeup::{DatabaseEntry, Registry};
@@ -73,6 +74,10 @@ pub fn main(epoch: u64) {
 
     let has_work = work(registry, entry, role);
     CLAIM.set(None);
+    if role == Role::Second && has_work {
+        // Only a first worker asks for a second.
+        registry.wake(entry.database());
+    }
     let comes_back = entry.release(has_work) || registry.ask_for_all();
     background::exit(if comes_back { Exit::ComingBack } else { Exit::ForGood });
 }
@@ -86,24 +91,28 @@ fn work(registry: &Registry, entry: &DatabaseEntry, role: Role) -> bool {
         entry.take_wanted();
         let outcome = serve::database(role);
         background::report_activity(None);
-        if outcome != serve::Outcome::Idle {
+        if outcome > Outcome::Resting {
             last_work = Some(Instant::now());
+        }
+        let is_long_idle = last_work.is_none_or(|last: Instant| last.elapsed() > idle_limit());
+        if is_long_idle {
+            maintain::forget_all();
         }
         // The next batch would need that memory again.
         if round.elapsed() < settings::refresh_interval() / BUSY_DIVISOR {
             allocator::hand_back();
         }
-        let has_work = outcome == serve::Outcome::Waiting;
+        // Lists that wait are no reason to take another database's turn.
         let others_wait = registry.ask_for_all();
-        if (others_wait && (outcome == serve::Outcome::Idle || started.elapsed() > TURN))
-            || last_work.is_none_or(|last: Instant| last.elapsed() > idle_limit())
+        if (others_wait && (outcome <= Outcome::Resting || started.elapsed() > TURN))
+            || (is_long_idle && outcome == Outcome::Idle)
         {
-            return has_work;
+            return outcome == Outcome::Waiting;
         }
         let mut may_prepare = true;
         loop {
             if watchdog::database_is_wanted() {
-                return has_work;
+                return outcome != Outcome::Idle;
             }
             let left = settings::refresh_interval().saturating_sub(round.elapsed());
             // Only with time to spare, since a piece of this work may run into the next round.

@@ -10,7 +10,7 @@ use crate::pg::lock::{self, briefly};
 use crate::pg::{Code, Problem, background, sql, transaction, watchdog};
 use crate::shards::{self, Reply};
 use crate::space::{Maintenance, Space, SpaceId, restoring};
-use crate::storage::{State, StateTable, layout};
+use crate::storage::{State, layout};
 
 /// Scheduled rebuilds are spaced by this multiple of their duration, so that they take a bounded share of the time.
 const REBUILD_SPACING: i64 = 4;
@@ -19,6 +19,8 @@ const REBUILD_SPACING: i64 = 4;
 pub enum Outcome {
     #[default]
     Idle,
+    /// Lists wait for the budget, and nothing else is to be done.
+    Resting,
     Worked,
     /// Work is left that could not be done now.
     Waiting,
@@ -75,8 +77,7 @@ fn leave_to_other(space: &Space, role: Role) -> Option<Outcome> {
         (Role::First, None) | (Role::Second, Some(_)) => return None,
         (Role::Second, None) => Outcome::Idle,
         // The second worker may be just about to leave.
-        (Role::First, Some(Pending { backlog, .. })) if backlog.rows() > 0 && roles::hand_over() => Outcome::Worked,
-        (Role::First, Some(Pending { backlog, .. })) if backlog.rows() > 0 => return None,
+        (Role::First, Some(pending)) if pending.backlog.rows() > 0 => roles::hand_over().then_some(Outcome::Waiting)?,
         (Role::First, Some(_)) => Outcome::Idle,
     };
     maintain::forget(space.id);
@@ -153,13 +154,12 @@ fn batch(applier: &mut Applier, replies: Vec<Reply>, role: Role) -> Outcome {
         return mend(applier);
     }
 
-    let (upstream, rebuilds) = (applier.upstream(), when_to_rebuild(state));
+    let (upstream, rebuilds, is_unsettled) = (applier.upstream(), when_to_rebuild(state), state.unsettled.is_some());
     let needs_rebuild = pending.needs_rebuild(&applier.space, upstream);
     let rebuild_waits = needs_rebuild && rebuilds == Rebuilds::Deferred;
     let has_changes = upstream.is_remote() || backlog.keys + backlog.comparisons > 0;
     let has_work =
         has_changes || (needs_rebuild && !rebuild_waits) || state.failure.is_some() || applier.would_settle(state);
-    let mut is_settled = state.unsettled.is_none();
     if has_work {
         if role == Role::First && roles::is_big(&applier.space, &pending, &applier.capture) && roles::hand_over() {
             maintain::forget(applier.space.id);
@@ -174,12 +174,13 @@ fn batch(applier: &mut Applier, replies: Vec<Reply>, role: Role) -> Outcome {
         watchdog::arm();
         lock::patiently(|| upstream.advance(applier, Turn { pending, replies, rebuilds }, &applier.compute()));
         failures::note_success(applier.space.id);
-        is_settled = StateTable::latest(applier.space.id).is_ok_and(|state| state.unsettled.is_none());
     }
-    if upstream.is_remote() || rebuild_waits || !is_settled {
+    if upstream.is_remote() || rebuild_waits {
         Outcome::Waiting
     } else if has_work {
         Outcome::Worked
+    } else if is_unsettled {
+        Outcome::Resting
     } else {
         Outcome::Idle
     }

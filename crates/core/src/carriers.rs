@@ -1,4 +1,4 @@
-//! The items of the tags outside the vocabulary.
+//! The items of the tags outside the vocabulary, and of those that may soon leave it.
 //!
 //! The pairs of such a tag are not counted, since most never reach `min_count`. When one does, its row is counted from
 //! its few items. This index may lack any of them, but holds none that is gone. So it is complete for a tag if it has as
@@ -16,6 +16,11 @@ use crate::{Incidence, Monitor, Result, Row, RowBuilder, TagId};
 pub struct Carriers(HashMap<TagId, Vec<Arc<[TagId]>>>);
 
 impl Carriers {
+    /// Whether to keep the items of a tag that has so many. One that goes back and forth over `min_count` keeps them.
+    pub fn is_worth_keeping(items: u32, min_count: u32) -> bool {
+        items < min_count.saturating_mul(2) - 1
+    }
+
     /// Notes an item under those of its tags that are `wanted`.
     #[inline]
     pub fn add(&mut self, tags: &[TagId], wanted: impl Fn(TagId) -> bool) {
@@ -28,6 +33,9 @@ impl Carriers {
 
     /// Follows a batch, in which items with the tags `before` have become items with the tags `after`.
     pub fn replace(&mut self, before: &Incidence, after: &Incidence, wanted: impl Fn(TagId) -> bool) {
+        if !self.0.is_empty() {
+            after.tags().iter().filter(|&&tag| !wanted(tag)).for_each(|&tag| self.forget(tag));
+        }
         for tags in before.sets() {
             for tag in tags {
                 let Some(sets) = self.0.get_mut(tag) else { continue };
@@ -41,14 +49,19 @@ impl Carriers {
         after.sets().for_each(|tags| self.add(tags, &wanted));
     }
 
+    pub fn forget(&mut self, tag: TagId) {
+        self.0.remove(&tag);
+    }
+
     /// How many of the tag's items it has.
     pub fn items(&self, tag: TagId) -> usize {
         self.0.get(&tag).map_or(0, Vec::len)
     }
 
-    /// Counts these tags' rows, and forgets their items.
-    pub fn take_rows(&mut self, tags: &[TagId], monitor: &dyn Monitor) -> Result<Vec<(TagId, Row)>> {
-        let count = |(tag, sets): (TagId, Vec<Arc<[TagId]>>)| {
+    /// Counts these tags' rows.
+    pub fn rows(&self, tags: &[TagId], monitor: &dyn Monitor) -> Result<Vec<(TagId, Row)>> {
+        let count = |&tag: &TagId| {
+            let sets = self.0.get(&tag).map_or(&[][..], Vec::as_slice);
             monitor.check(12 * sets.iter().map(|set| set.len()).sum::<usize>())?;
             let mut others: Vec<TagId> = sets.iter().flat_map(|set| set.iter().copied()).collect();
             others.sort_unstable();
@@ -58,7 +71,6 @@ impl Carriers {
             }
             Ok((tag, row.finish()?))
         };
-        let taken: Vec<_> = tags.iter().map(|&tag| (tag, self.0.remove(&tag).unwrap_or_default())).collect();
-        taken.into_par_iter().map(count).collect()
+        tags.par_iter().map(count).collect()
     }
 }

@@ -1,7 +1,7 @@
-//! Estimates the memory that a build needs, for one that has run out before it knew the size of its matrix.
+//! Estimates the memory that a build needs.
 //!
-//! It counts only the pairs whose hash ends in some zero bits, and asks for one more zero whenever it has too many. The
-//! sample then stands for all pairs with an error of under 1%.
+//! One that has run out does not know the size of its matrix. A `PairSample` keeps only the pairs whose hash ends in some
+//! zero bits, and asks for one more zero whenever it has too many. It then stands for all pairs to within about 1%.
 
 use std::hash::BuildHasher;
 
@@ -9,22 +9,20 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use crate::scoring::{Collector, kernel};
-use crate::{ListRules, TagId};
+use crate::{Counts, ListRules, TagId, entries};
 
 const MOST_SAMPLED: usize = 1 << 16;
 /// A longer list may be limited by its scores, which only a complete matrix can tell.
 const LONGEST_FULL_LIST: usize = 256;
-/// Covers the error of the sample, and what the allocator adds.
-const MARGIN_PERCENT: usize = 105;
 
 #[derive(Default)]
-pub struct Footprint {
+pub struct PairSample {
     /// By the pair's hash: whether it is on more than one item.
     sample: HashMap<u64, bool>,
     zeros: u32,
 }
 
-impl Footprint {
+impl PairSample {
     /// Takes the tags of one item whose pairs are counted.
     pub fn add(&mut self, tags: &[TagId]) {
         for (place, &tag) in tags.iter().enumerate() {
@@ -40,12 +38,40 @@ impl Footprint {
         }
     }
 
-    /// The bytes for the matrix of so many tags, and for scoring it on so many threads.
-    pub fn bytes(&self, tags: usize, lists: ListRules, threads: usize) -> usize {
+    pub fn size(&self) -> MatrixSize {
         let entries = |pairs: usize| (2 * pairs) << self.zeros;
-        let (all, above_one) = (entries(self.sample.len()), entries(self.sample.values().filter(|&&it| it).count()));
+        MatrixSize {
+            entries: entries(self.sample.len()),
+            above_one: entries(self.sample.values().filter(|&&it| it).count()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MatrixSize {
+    pub entries: usize,
+    pub above_one: usize,
+}
+
+impl MatrixSize {
+    /// Of the pairs of tags with at least `min_count` items.
+    pub fn of(counts: &Counts, min_count: u32) -> Self {
+        let is_kept = |tag: usize| counts.items[tag] >= min_count;
+        let rows = counts.rows.iter().enumerate().filter(|&(tag, _)| is_kept(tag));
+        let kept = rows.flat_map(|(_, row)| entries(row)).filter(|&(other, _)| is_kept(other as usize));
+        kept.fold(Self::default(), |size, (_, count)| Self {
+            entries: size.entries + 1,
+            above_one: size.above_one + usize::from(count > 1),
+        })
+    }
+
+    /// The bytes for such a matrix of so many tags, and for scoring it on so many threads.
+    pub fn bytes(self, tags: usize, lists: ListRules, threads: usize) -> usize {
         let list =
             Collector::BYTES_PER_SLOT + lists.kept().min(LONGEST_FULL_LIST).min(tags) * Collector::BYTES_PER_ENTRY;
-        (8 * all + kernel::bytes(tags, all, above_one, threads) + tags * list) / 100 * MARGIN_PERCENT
+        Self::BYTES_PER_ENTRY * self.entries + kernel::bytes(tags, self.entries, self.above_one, threads) + tags * list
     }
+
+    /// In the matrix alone.
+    pub const BYTES_PER_ENTRY: usize = 8;
 }

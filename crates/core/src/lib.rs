@@ -32,7 +32,7 @@ pub use clean::clean_tag;
 pub use clusters::{Centroid, ClusterRules, Vector, clusters};
 pub use count::{Counts, Incidence};
 pub use error::{Error, Result};
-pub use footprint::Footprint;
+pub use footprint::{MatrixSize, PairSample};
 pub use hash::{DimensionOrder, Grid, Hash, HashRules, HubRule, MOST_PARTS, Outcome, Part, cluster_hash};
 pub use list::{Entry, List, ListRules};
 pub use measure::Measure;

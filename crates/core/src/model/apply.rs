@@ -17,6 +17,7 @@ use std::cmp::Ordering;
 use rayon::prelude::*;
 
 use super::delta::Delta;
+use super::settle::Stored;
 use super::{Model, NO_SLOT, Strategy};
 use crate::row::{add_count, changed_row, squared_length};
 use crate::scoring::Slot;
@@ -114,7 +115,7 @@ impl Model {
         let mut scored = [&stale[..], &std::mem::take(&mut self.ledger.overdue)].concat();
         scored.sort_unstable();
         scored.dedup();
-        self.ledger.stored.resize(self.vectors.slots(), None);
+        self.ledger.stored.resize(self.vectors.slots(), Stored::Exact);
         let (relisted, strategy) = self.rescore(&delta, &scored, strategy, monitor)?;
         // Leaving tags keep their ranks until now, because rescoring breaks ties against each list's old last entry.
         if !leaving.is_empty() {

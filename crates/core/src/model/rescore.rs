@@ -24,8 +24,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use super::delta::Delta;
+use super::settle::Stored;
 use crate::scoring::{BLOCK_ROWS, Collector, Job, Slot, kernel};
-use crate::{Dots, Error, List, Monitor, Result};
+use crate::{Dots, Entry, Error, List, Monitor, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -160,18 +161,20 @@ impl Model {
         if !methods.learned.is_empty() {
             self.known.learn(&methods.learned, &self.vectors, self.settings.arch, monitor)?;
         }
-        let relisted = self.pass(self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
-        self.refill_short_lists(&relisted, monitor)?;
+        let mut relisted = self.pass(self.roles(stale, Role::Merged), &methods.singly, &methods.jobs, room, monitor)?;
+        relisted.extend(self.refill_short_lists(&relisted, monitor)?);
+        relisted.sort_unstable();
+        relisted.dedup();
         self.known.keep(Vec::new(), room, &self.vectors);
         Ok((relisted, used))
     }
 
     /// Scores a tag again if its list has fallen below `top_k` while its ranking may hold more tags.
-    fn refill_short_lists(&mut self, relisted: &[Slot], monitor: &dyn Monitor) -> Result<()> {
+    fn refill_short_lists(&mut self, relisted: &[Slot], monitor: &dyn Monitor) -> Result<Vec<Slot>> {
         let is_short = |list: &List| list.bound.is_some() && list.entries.len() < self.settings.lists.shown();
         let short: Vec<Slot> = relisted.iter().copied().filter(|&slot| is_short(&self.lists[slot as usize])).collect();
         let methods = self.choose_methods(&short, Strategy::Auto, 0);
-        self.pass(self.roles(&short, Role::Untouched), &methods.singly, &methods.jobs, 0, monitor).map(drop)
+        self.pass(self.roles(&short, Role::Untouched), &methods.singly, &methods.jobs, 0, monitor)
     }
 
     /// Computes some rows of dot products before a batch needs them. Returns false if enough are known already.
@@ -352,6 +355,9 @@ impl Model {
             kernel::run(jobs, settings.arch, &collector, monitor)?;
         }
 
+        // A build has no stored lists. Without room for a copy, a list that changes is stored at once.
+        let copies = size_of::<Entry>() * lists.iter().map(|list| list.entries.len()).sum::<usize>();
+        let has_room = !ledger.stored.is_empty() && monitor.check(copies).is_ok();
         let merge = |(slot, list): (usize, &mut List)| {
             let slot = slot as Slot;
             let new = match role(slot) {
@@ -359,14 +365,10 @@ impl Model {
                 Role::Merged => collector.merge(slot, list, is_scored)?,
                 Role::Untouched => return None,
             };
-            (new != *list).then(|| monitor.check(0).map(|()| (slot, std::mem::replace(list, new))))
+            let old = (new != *list).then(|| std::mem::replace(list, new))?;
+            Some(monitor.check(0).map(|()| (slot, if has_room { Stored::Behind(old) } else { Stored::Unknown })))
         };
         let changed = lists.par_iter_mut().enumerate().filter_map(merge).collect::<Result<Vec<_>>>()?;
-        let note = |(slot, old): (Slot, List)| {
-            // A build has no stored lists.
-            ledger.stored.get_mut(slot as usize).map(|stored| stored.get_or_insert(old));
-            slot
-        };
-        Ok(changed.into_iter().map(note).collect())
+        Ok(changed.into_iter().map(|(slot, old)| ledger.note_change(slot, old)).collect())
     }
 }

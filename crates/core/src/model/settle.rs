@@ -19,10 +19,18 @@ pub struct Waiting {
     pub entries: usize,
 }
 
+/// How a stored list stands to the model's.
+#[derive(Clone, PartialEq)]
+pub(super) enum Stored {
+    Exact,
+    Behind(List),
+    Unknown,
+}
+
 #[derive(Default)]
 pub(super) struct Ledger {
-    /// By slot: the stored list, where it differs from the model's.
-    pub stored: Vec<Option<List>>,
+    /// By slot. It is empty before the first batch.
+    pub stored: Vec<Stored>,
     /// By tag id.
     unsettled: Vec<bool>,
     /// The unsettled tags that this model has yet to score.
@@ -30,6 +38,14 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
+    /// Takes what a list was before it changed.
+    pub fn note_change(&mut self, slot: Slot, old: Stored) -> Slot {
+        if let Some(stored @ Stored::Exact) = self.stored.get_mut(slot as usize) {
+            *stored = old;
+        }
+        slot
+    }
+
     pub fn is_unsettled(&self, tag: TagId) -> bool {
         self.unsettled.get(tag as usize).is_some_and(|&is_unsettled| is_unsettled)
     }
@@ -59,7 +75,11 @@ impl Model {
         let candidates = if left { &Vec::from_iter(self.waiting_slots()) } else { relisted };
         let is_in_vocabulary = |slot: Slot| self.holds(self.tag_of[slot as usize]);
         let stops_waiting = |&slot: &Slot| {
-            let (stored, exact) = (self.ledger.stored[slot as usize].as_ref()?, &self.lists[slot as usize]);
+            let (stored, exact) = match &self.ledger.stored[slot as usize] {
+                Stored::Exact => return None,
+                Stored::Behind(stored) => (stored, &self.lists[slot as usize]),
+                Stored::Unknown => return Some((slot, true)),
+            };
             let may_wait = || {
                 let is_valid = !left || stored.entries.iter().all(|entry| is_in_vocabulary(entry.tag));
                 tolerance > 0.0 && is_valid && is_in_vocabulary(slot) && stored.is_within(tolerance, exact, shown)
@@ -67,12 +87,12 @@ impl Model {
             if stored == exact { Some((slot, false)) } else { (!may_wait()).then_some((slot, true)) }
         };
         let stopped: Vec<(Slot, bool)> = candidates.par_iter().with_min_len(1024).filter_map(stops_waiting).collect();
-        stopped.iter().for_each(|&(slot, _)| self.ledger.stored[slot as usize] = None);
+        stopped.iter().for_each(|&(slot, _)| self.ledger.stored[slot as usize] = Stored::Exact);
         stopped.into_iter().filter_map(|(slot, is_due)| is_due.then_some(slot)).collect()
     }
 
     fn waiting_slots(&self) -> impl Iterator<Item = Slot> {
-        (0..).zip(&self.ledger.stored).filter_map(|(slot, stored)| stored.as_ref().map(|_| slot))
+        (0..).zip(&self.ledger.stored).filter_map(|(slot, stored)| (*stored != Stored::Exact).then_some(slot))
     }
 
     pub fn waiting(&self) -> Waiting {
@@ -90,12 +110,12 @@ impl Model {
             if !store(tag, self.list(tag)) {
                 return;
             }
-            self.ledger.stored[slot as usize] = None;
+            self.ledger.stored[slot as usize] = Stored::Exact;
         }
     }
 
     /// If all stored lists are exact, no tag is unsettled any more. Returns those that were.
-    pub fn settle(&mut self) -> Vec<TagId> {
+    pub fn clear_unsettled(&mut self) -> Vec<TagId> {
         if self.is_overdue() || self.waiting_slots().next().is_some() {
             return Vec::new();
         }

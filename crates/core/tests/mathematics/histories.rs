@@ -53,14 +53,14 @@ fn apply(
     items: &[&Vec<TagId>],
 ) -> tagsim_core::Applied {
     let [before, after] = &sides;
-    carriers.replace(before, after, |tag| !model.holds(tag));
+    carriers.replace(before, after, |tag| Carriers::is_worth_keeping(model.items(tag), model.settings.min_count));
     let change = Change::between(before, after, |tag| model.holds(tag), &Unwatched).unwrap();
     let entering = model.admit(&change, compare).unwrap();
     if entering.iter().any(|&tag| carriers.items(tag) != dense.items[tag as usize] as usize) {
         *carriers = Carriers::default();
         items.iter().for_each(|tags| carriers.add(tags, |tag| !model.holds(tag)));
     }
-    model.apply(&change, &carriers.take_rows(&entering, &Unwatched).unwrap(), strategy, &Unwatched).unwrap()
+    model.apply(&change, &carriers.rows(&entering, &Unwatched).unwrap(), strategy, &Unwatched).unwrap()
 }
 
 fn reload(model: &Model, dense: &Dense, stored: &Stored, filter: Option<HashRules>) -> Model {
@@ -103,7 +103,7 @@ pub fn replay(
                 left.checked_sub(1).map(|fewer| (left, stored.lists[tag as usize]) = (fewer, list)).is_some()
             });
         }
-        model.settle();
+        model.clear_unsettled();
 
         let behind = (0..).zip(&stored.lists).filter(|&(tag, list)| model.list(tag) != *list).count();
         assert_eq!(model.waiting().lists, behind);

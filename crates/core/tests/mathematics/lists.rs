@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use pulp::Arch;
-use tagsim_core::{Counts, Error, Footprint, Incidence, ListRules, Model, Monitor, Settings, Unwatched};
+use tagsim_core::{Counts, Error, Incidence, ListRules, MatrixSize, Model, Monitor, PairSample, Settings, Unwatched};
 
 use crate::brute_force::{Dense, assert_lists};
 use crate::seeded;
@@ -134,14 +134,16 @@ fn a_matrix_of_several_bands_is_exact() {
 }
 
 #[test]
-fn the_footprint_follows_the_distinct_pairs() {
-    let (lists, mut footprint) = (ListRules { top_k: Some(1), min_similarity: 0.0 }, Footprint::default());
+fn a_sample_tells_the_size_of_the_matrix() {
+    let (mut sample, mut incidence, mut counts) = (PairSample::default(), Incidence::default(), Counts::new(40_000));
     // Each of 1,000 groups has 40 tags on one item, and 10 of them on a second.
-    for first in (0..40_000).step_by(40) {
-        [40, 10].into_iter().for_each(|size| footprint.add(&Vec::from_iter(first..first + size)));
+    for tags in (0..40_000).step_by(40).flat_map(|first| [first..first + 40, first..first + 10]) {
+        sample.add(&Vec::from_iter(tags.clone()));
+        incidence.push(tags);
     }
-    // An entry takes 8 bytes in the matrix, and 4 in the kernel, or 8 if it is above 1.
-    let expected = 1000 * (12 * 40 * 39 + 4 * 10 * 9);
-    let bytes = footprint.bytes(0, lists, 1);
-    assert!((expected..expected + expected / 10).contains(&bytes), "{bytes}");
+    counts.add(&incidence, &Unwatched).unwrap();
+    assert_eq!(MatrixSize::of(&counts, 1), MatrixSize { entries: 1000 * 40 * 39, above_one: 1000 * 10 * 9 });
+    assert_eq!(MatrixSize::of(&counts, 2), MatrixSize { entries: 1000 * 10 * 9, above_one: 1000 * 10 * 9 });
+    let MatrixSize { entries, above_one } = sample.size();
+    assert!(entries.abs_diff(1_560_000) < 30_000 && above_one.abs_diff(90_000) < 9000, "{entries}, {above_one}");
 }
