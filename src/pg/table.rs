@@ -212,6 +212,24 @@ impl Table {
         }
     }
 
+    /// Adds rows with one record of WAL for each page that they fill. The table must have an index.
+    pub fn insert_all<'a, const COLUMNS: usize>(&self, rows: impl Iterator<Item = [Cell<'a>; COLUMNS]>) {
+        let (&(indexes, _), table) =
+            (self.writing.as_ref().expect("the indexes are open for writing"), self.relation.raw);
+        // SAFETY: as in `put`. Each slot owns its tuple, and is dropped here.
+        unsafe {
+            let slot = |cells: [Cell; COLUMNS]| {
+                let (mut datums, mut nulls) = row_datums(&self.types, &cells);
+                let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
+                let slot = pg_sys::MakeSingleTupleTableSlot((*table).rd_att, &raw const pg_sys::TTSOpsHeapTuple);
+                pg_sys::ExecStoreHeapTuple(tuple, slot, true)
+            };
+            let mut slots: Vec<_> = rows.map(slot).collect();
+            pg_sys::CatalogTuplesMultiInsertWithInfo(table, slots.as_mut_ptr(), slots.len() as i32, indexes);
+            slots.into_iter().rev().for_each(|slot| pg_sys::ExecDropSingleTupleTableSlot(slot));
+        }
+    }
+
     pub fn delete(&self, TupleId(mut id): TupleId) {
         assert!(self.is_writable, "the table is open for writing");
         // SAFETY: the id comes from a scan of this table, which our snapshot keeps from being vacuumed away.

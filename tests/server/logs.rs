@@ -61,7 +61,7 @@ fn small_batches_fill_and_fold_logs_and_patches() {
     for kind in 0..2 {
         assert!(sizes.windows(2).any(|pair| pair[1][kind] < pair[0][kind]), "nothing was folded: {sizes:?}");
     }
-    assert!(log_rows(&space) < 20 * TAGS as u64);
+    assert!(log_rows(&space) < 40 * TAGS as u64);
     old.run("COMMIT");
     space.rebuild();
     assert_eq!((log_rows(&space), patches(&space)), (0, 0));

@@ -61,7 +61,7 @@ impl Log {
         Self { tag, newest }
     }
 
-    /// Its size after `append`. `None` if it has run out of keys.
+    /// Its size with one more row. `None` if it has run out of keys.
     pub fn size_with(&self, changes: &[PairChange]) -> Option<LogSize> {
         let old = match self.newest {
             None | Some((_, _, EMPTY)) => LogSize::default(),
@@ -70,14 +70,14 @@ impl Log {
         Some(LogSize { rows: old.rows.checked_add(1)?, changes: old.changes.checked_add(changes.len() as u32)? })
     }
 
-    pub fn append(self, table: &CountTable, changes: &[PairChange], scratch: &mut Scratch) {
+    /// The row that takes these changes: its place if it is there already, its key and its bytes.
+    pub fn next_row(&self, size: LogSize, changes: &[PairChange]) -> (Option<TupleId>, i64, Vec<u8>) {
         let (old, key) = match self.newest {
             None => (None, last_key(self.tag)),
             Some((id, key, EMPTY)) => (Some(id), key),
             Some((_, key, _)) => (None, key - 1),
         };
-        let size = self.size_with(changes).expect("the caller has asked");
-        table.put(old, key, &pack::encode_log(size, changes), scratch);
+        (old, key, pack::encode_log(size, changes))
     }
 
     pub fn empty_into(

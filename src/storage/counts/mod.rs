@@ -1,8 +1,8 @@
 //! `C`, as one sorted run of pairs cut into chunks, and a log of each tag's latest changes.
 //!
 //! A chunk covers the pairs up to its key. One photo changes a pair in dozens of chunks, so a batch appends a small row to
-//! the log of each of its tags instead. A tag's log is *folded* into its chunks once that costs about as much as the
-//! log's rows have. Tags get there at different times, so no batch folds much more than another.
+//! the log of each of its tags instead. A tag's log is *folded* into its chunks once it weighs as much as
+//! they do. Tags get there at different times, so no batch folds much more than another.
 
 mod log;
 mod reader;
@@ -22,11 +22,14 @@ use crate::space::SpaceId;
 const GROUP_ENTRIES: usize = 1 << 15;
 /// So many groups are packed while the last ones are written.
 const GROUPS_AT_ONCE: usize = 16;
-/// A row of a log costs a writer, and a reader, about as much as so many bytes of chunks. So does each change in it.
-const LOG_ROW_WEIGHT: usize = 128;
-const LOG_CHANGE_WEIGHT: usize = 12;
+/// A row of a log weighs as much as so many bytes of chunks, and so does each change in it. Lower weights would make
+/// folds cheaper still, but readers slower.
+const LOG_ROW_WEIGHT: usize = 64;
+const LOG_CHANGE_WEIGHT: usize = 6;
 /// Changes from logs are held in memory about this many at a time.
 const CHANGES_AT_ONCE: usize = 1 << 18;
+/// New rows of logs are written this many at a time.
+const ROWS_AT_ONCE: usize = 256;
 const LAST_TAG: TagId = i32::MAX as TagId;
 
 type PairChange = ((TagId, TagId), i64);
@@ -104,16 +107,22 @@ impl CountTable {
     /// Adds sorted changes.
     pub fn change(&self, changes: &[PairChange], compute: &Compute) {
         let (mut cursor, mut scratch) = (self.0.ranged_by(0), Scratch::new());
-        let (mut folded, mut sum) = (Vec::new(), Vec::new());
+        let (mut appended, mut folded, mut sum) = (Vec::new(), Vec::new(), Vec::new());
         for changes in changes.chunk_by(|a, b| a.0.0 == b.0.0) {
             compute.step(STEPS_IN_A_ROW);
             let tag = changes[0].0.0;
             let log = Log::find(&mut cursor, tag);
             let weight =
                 |size: LogSize| LOG_ROW_WEIGHT * size.rows as usize + LOG_CHANGE_WEIGHT * size.changes as usize;
-            if log.size_with(changes).is_some_and(|size| end_of_bytes(&mut cursor, (tag, tag), weight(size)).is_some())
-            {
-                log.append(self, changes, &mut scratch);
+            let is_lighter = |&size: &LogSize| end_of_bytes(&mut cursor, (tag, tag), weight(size)).is_some();
+            if let Some(size) = log.size_with(changes).filter(is_lighter) {
+                match log.next_row(size, changes) {
+                    (None, key, packed) => appended.push((key, packed)),
+                    (old, key, packed) => self.put(old, key, &packed, &mut scratch),
+                }
+                if appended.len() >= ROWS_AT_ONCE {
+                    self.insert(std::mem::take(&mut appended), &mut scratch);
+                }
                 continue;
             }
             sum.extend(changes);
@@ -125,7 +134,13 @@ impl CountTable {
                 self.change_chunks(&std::mem::take(&mut folded), &mut cursor, compute);
             }
         }
+        self.insert(appended, &mut scratch);
         self.change_chunks(&folded, &mut cursor, compute);
+    }
+
+    fn insert(&self, rows: Vec<(i64, Vec<u8>)>, scratch: &mut Scratch) {
+        scratch
+            .run(|memory| self.0.insert_all(rows.iter().map(|(key, packed)| [Cell::of(*key), memory.bytes(packed)])));
     }
 
     /// Rewrites only the chunks that the changes fall in.
