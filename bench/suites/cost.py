@@ -1,7 +1,7 @@
 """What a photo costs the server under the worker: WAL, growth under an old snapshot, and readers' time.
 
 A second's photos are committed at once, and the next follow as soon as they show. That gives the batches of the real
-rate in less time. The budget for settling is marked as spent, and the most that its refill could add is added.
+rate in less time. The budget for settling is marked as spent, so that no run depends on what is left of it.
 """
 
 import time
@@ -37,7 +37,7 @@ class Load:
 def run(options: Options) -> None:
     cycle = 20 if options.quick else CHECKPOINT_SECONDS
     loads = [
-        Load("200 a second, at first", 200, 2 * cycle // 3, False),
+        Load("200 a second, at first", 200, cycle, False),
         Load("200 a second, later", 200, cycle // 3, False),
         Load("One every 1.5 s", 1, 4 * cycle, False, batch_seconds=1.5),
         Load("5 a second, with images", 5, cycle, True),
@@ -54,14 +54,17 @@ def run(options: Options) -> None:
             table = Table(
                 f"WAL a photo on {data}",
                 f"In kB, with wal_level = {database.value(conn, 'SHOW wal_level')}, and vacuum included. Loads with "
-                f"full page images last from one checkpoint to the next, {cycle} s later.",
-                ["Load", "The photo's own", "tagsim", "With the most for settling", "That, to the photo's own"],
+                f"full page images last from one checkpoint to the next, {cycle} s later. Later work is an estimate "
+                "for folding the logs' growth, and the budget's whole refill.",
+                ["Load", "The photo's own", "tagsim", "Later work", "In all", "That, to the photo's own"],
             )
             for load, bare in zip(loads, own, strict=True):
                 spend_budget(conn)
+                owed = fold_bytes(conn)
                 ours = wal_a_photo(site, load, waits=True) - bare
-                most = ours + REFILL_BYTES_A_SECOND * load.batch_seconds / load.photos
-                table.row(load.name, *(f"{size / 1e3:.2f}" for size in (bare, ours, most)), f"{most / bare:.1f}")
+                later = max(0, fold_bytes(conn) - owed) / load.batches + REFILL_BYTES_A_SECOND * load.batch_seconds
+                sizes = bare, ours, later / load.photos, ours + later / load.photos
+                table.row(load.name, *(f"{size / 1e3:.2f}" for size in sizes), f"{sizes[-1] / bare:.1f}")
             report_readers(site, space, cycle)
             if options.check:
                 refresh(conn)
@@ -84,6 +87,14 @@ def setting(conn: database.Connection, name: str, value: str) -> Iterator[None]:
 def storage(conn: database.Connection, part: str) -> str:
     name = database.value(conn, r"SELECT substring(pg_get_viewdef('cosines') FROM 'tagsim\.\w+_')")
     return f"{name}{part}"
+
+
+def fold_bytes(conn: database.Connection) -> float:
+    """A fold rewrites the log's weight in chunks, and deletes its rows. A rare tag's comes only after a long time."""
+    each = "160 + 2.5 * length(packed)"
+    return float(
+        database.value(conn, f"SELECT coalesce(sum({each}), 0) FROM {storage(conn, 'counts')} WHERE up_to < 0")
+    )
 
 
 def spend_budget(conn: database.Connection) -> None:
