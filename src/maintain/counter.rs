@@ -18,7 +18,7 @@ const MEMORY_PER_TAG: usize = 256;
 /// Real counts fill at most about one cell in this many of the square of all tags.
 const SPARSENESS: usize = 16;
 
-/// Counts the items that `produce` passes on, while it goes on to the next. Only `paired` tags get rows and columns.
+/// Counts the items that `produce` passes on, while it goes on to the next. Only paired tags get rows and columns.
 pub fn count_items(
     tag_ids: usize,
     is_paired: impl Fn(TagId) -> bool,
@@ -40,14 +40,16 @@ pub fn count_items(
                 } else {
                     items += 1;
                 }
-                skipped_tags += (tags.len() - named(tags).len()) as u64;
                 let before = batch.tags().len();
-                batch.push(named(tags).iter().copied().filter(|&tag| {
-                    is_paired(tag) || {
+                if tags.iter().all(|&tag| is_paired(tag)) {
+                    batch.push(tags.iter().copied());
+                } else {
+                    skipped_tags += (tags.len() - named(tags).len()) as u64;
+                    for &tag in named(tags).iter().filter(|&&tag| !is_paired(tag)) {
                         unpaired[tag as usize] = unpaired[tag as usize].saturating_add(1);
-                        false
                     }
-                }));
+                    batch.push(tags.iter().copied().filter(|&tag| is_paired(tag)));
+                }
                 pairs += (batch.tags().len() - before).pow(2);
                 let pays = || pairs >= last_pairs.max(PAIRS_PER_ENTRY * entries.load(Relaxed));
                 if (batch.items() >= LEAST_ITEMS && pays()) || batch.tags().len().max(batch.items()) >= most_tags {

@@ -134,6 +134,19 @@ impl Table {
         });
     }
 
+    /// Reads a row again that a scan under the active snapshot has found.
+    pub fn fetch<T>(&self, TupleId(mut id): TupleId, read: impl FnOnce(Tuple) -> T) -> T {
+        // SAFETY: the slot is for this open heap, and ends here. The snapshot keeps the row from being vacuumed away.
+        Scratch::new().run(|memory| unsafe {
+            let slot = pg_sys::table_slot_create(self.relation.raw, null_mut());
+            let is_there = pg_sys::table_tuple_fetch_row_version(self.relation.raw, &mut id, active_snapshot(), slot);
+            assert!(is_there, "the snapshot still sees a row that it has found");
+            let result = read(Tuple::new(slot, &self.types, memory));
+            pg_sys::ExecDropSingleTupleTableSlot(slot);
+            result
+        })
+    }
+
     /// Finds rows from a value of the column upwards, through its btree index.
     pub fn ordered_by(&self, column: usize) -> Cursor<'_> {
         self.cursor(column, pg_sys::BTREE_AM_OID, &[pg_sys::BTGreaterEqualStrategyNumber], ForwardScanDirection)

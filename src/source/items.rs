@@ -27,10 +27,13 @@ impl ItemStream {
         let (key, tags) = self.merge.next_item()?;
         tags.iter_mut().for_each(|tag| *tag = *ids.get(*tag as usize).unwrap_or(tag));
         tags.sort_unstable();
-        let first_unnamed = named(tags).len();
-        tags[first_unnamed..].iter_mut().zip(UNNAMED..).for_each(|(tag, id)| *tag = id);
+        let mut unnamed = 0;
+        if tags.last() == Some(&UNNAMED) {
+            unnamed = tags.len() - named(tags).len();
+            tags.iter_mut().rev().zip((0..unnamed as TagId).rev()).for_each(|(tag, place)| *tag += place);
+        }
         tags.dedup();
-        Some((key, if named(tags).len() > self.max_tags { &[] } else { tags }))
+        Some((key, if tags.len() - unnamed > self.max_tags { &[] } else { tags }))
     }
 
     pub fn rewind(&mut self) {

@@ -82,7 +82,7 @@ impl Upstream for Local {
         let is_paired: Vec<bool> = (0..state.tag_ids).map(|tag| stats.get(tag).items >= least).collect();
         Some(count_items(
             tag_ids,
-            |tag| is_paired[tag as usize],
+            |tag| is_paired.get(tag as usize) == Some(&true),
             compute,
             |count| {
                 side_by_side(source.into_iter().flat_map(Source::items), &storage.items, tag_ids, |found, stored| {

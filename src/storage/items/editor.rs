@@ -26,6 +26,7 @@ pub struct ItemEditor<'a> {
 struct OpenChunk {
     /// `None` past the last one.
     chunk: Option<Chunk>,
+    up_to: Option<Value>,
     passed: Vec<(Place, Item)>,
     ahead: Peekable<vec::IntoIter<(Place, Item)>>,
     changed: bool,
@@ -39,10 +40,7 @@ impl<'a> ItemEditor<'a> {
     /// Stores an item's tags, or removes the item, and returns what it had.
     pub fn replace(&mut self, key: Value, tags: Option<&TagSet>) -> Option<TagSet> {
         let item_type = self.table.item_type;
-        let covers = |open: &OpenChunk| {
-            let up_to = open.chunk.as_ref().and_then(|chunk| chunk.up_to.as_ref());
-            up_to.is_none_or(|up_to| item_type.compare(&key, up_to).is_le())
-        };
+        let covers = |open: &OpenChunk| open.up_to.as_ref().is_none_or(|up_to| item_type.compare(&key, up_to).is_le());
         if !self.open.as_ref().is_some_and(covers) {
             self.close();
             self.open = Some(self.fetch(&key));
@@ -60,12 +58,13 @@ impl<'a> ItemEditor<'a> {
     fn fetch(&mut self, key: &Value) -> OpenChunk {
         let chunk = self.table.chunk_of(key, &mut self.cursor);
         let items = chunk.as_ref().map(|chunk| self.table.decode(chunk, self.tag_ids)).unwrap_or_default();
-        OpenChunk { chunk, passed: Vec::new(), ahead: items.into_iter().peekable(), changed: false }
+        let up_to = chunk.as_ref().and_then(|chunk| self.table.up_to(chunk)).cloned();
+        OpenChunk { chunk, up_to, passed: Vec::new(), ahead: items.into_iter().peekable(), changed: false }
     }
 
     /// Writes the open chunk. Let the snapshot see that before any further change.
     pub fn close(&mut self) {
-        let Some(OpenChunk { chunk, passed: mut items, ahead, changed: true }) = self.open.take() else { return };
+        let Some(OpenChunk { chunk, passed: mut items, ahead, changed: true, .. }) = self.open.take() else { return };
         items.extend(ahead);
         if !chunk.as_ref().is_some_and(|chunk| self.patch(chunk, &items)) {
             self.fold(chunk.as_ref(), &items);
@@ -92,7 +91,7 @@ impl<'a> ItemEditor<'a> {
             return false;
         }
         self.scratch.run(|memory| {
-            let up_to = item_type.array(memory, [chunk.up_to.as_ref(), None]);
+            let up_to = item_type.array(memory, [table.up_to(chunk), None]);
             let keys = item_type.array(memory, added.iter().map(|item| Some(&item.key)));
             let patch = pack::encode_patch(&edits, added.iter().map(|item| &item.tags[..]));
             table.table.put(chunk.patch.as_ref().map(|old| old.id), &[up_to, keys, memory.bytes(&patch)]);
@@ -103,7 +102,7 @@ impl<'a> ItemEditor<'a> {
     fn fold(&self, chunk: Option<&Chunk>, items: &[(Place, Item)]) {
         let mut writer = ItemWriter::new(self.table);
         items.iter().for_each(|(_, item)| writer.push(self.table.item_type.borrow(&item.key), &item.tags));
-        writer.flush(chunk.map(|chunk| chunk.packed.id), chunk.and_then(|chunk| chunk.up_to.as_ref()));
+        writer.flush(chunk.map(|chunk| chunk.packed.id), chunk.and_then(|chunk| self.table.up_to(chunk)));
         chunk.iter().flat_map(|chunk| &chunk.patch).for_each(|patch| self.table.table.delete(patch.id));
     }
 }

@@ -6,7 +6,7 @@
 mod editor;
 mod writer;
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 
 use tagsim_core::pack::{self, Place};
 use tagsim_core::{TagId, named};
@@ -25,15 +25,20 @@ pub struct ItemTable {
     array_type: Type,
 }
 
-/// A copy of one row.
+/// A copy of one row. A scan needs the keys of few rows, so those are fetched when they are asked for.
 struct Packed {
     id: TupleId,
-    keys: Value,
     tags: Vec<u8>,
+    keys: OnceCell<Keys>,
+}
+
+struct Keys {
+    up_to: Vec<Option<Value>>,
+    /// An array.
+    items: Value,
 }
 
 struct Chunk {
-    up_to: Option<Value>,
     packed: Packed,
     patch: Option<Packed>,
 }
@@ -82,21 +87,15 @@ impl ItemTable {
         cursor: &mut Cursor,
         mut visit: impl FnMut(Chunk) -> Option<T>,
     ) -> Option<T> {
-        let (item_type, memory, mut held) = (self.item_type, Scratch::new(), None::<Chunk>);
-        let found = cursor.find(item_type.array(&memory, from.map(Some)), |row: Tuple| {
-            let keys = self.array_type.own(self.array_type.key(row.cell(1)).unwrap_or_else(|| misaligned()));
-            let packed = Packed { id: row.id(), keys, tags: row.cell(2).bytes().unwrap_or_default().to_vec() };
-            let mut places = item_type.places(row.cell(0));
-            let (up_to, is_patch) = (places.next().flatten(), places.next().is_some());
-            if !is_patch {
-                let chunk = Chunk { up_to: up_to.map(|key| item_type.own(key)), packed, patch: None };
-                return held.replace(chunk).and_then(&mut visit);
+        let (memory, mut held) = (Scratch::new(), None);
+        let found = cursor.find(self.item_type.array(&memory, from.map(Some)), |row: Tuple| {
+            let row =
+                Packed { id: row.id(), tags: row.cell(2).bytes().unwrap_or_default().to_vec(), keys: OnceCell::new() };
+            if pack::is_patch(&row.tags) {
+                visit(Chunk { patch: Some(row), ..held.take().unwrap_or_else(|| misplaced()) })
+            } else {
+                held.replace(Chunk { packed: row, patch: None }).and_then(&mut visit)
             }
-            let is_its_own = |chunk: &Chunk| match (&chunk.up_to, up_to) {
-                (Some(own), Some(key)) => item_type.equal(own, key),
-                (own, key) => own.is_none() && key.is_none(),
-            };
-            visit(Chunk { patch: Some(packed), ..held.take().filter(is_its_own).unwrap_or_else(|| misplaced()) })
         });
         found.or_else(|| held.and_then(visit))
     }
@@ -112,8 +111,30 @@ impl ItemTable {
         });
     }
 
+    fn fetch_keys<'a>(&self, row: &'a Packed) -> &'a Keys {
+        let read = |row: Tuple| Keys {
+            up_to: self.item_type.places(row.cell(0)).map(|key| Some(self.item_type.own(key?))).collect(),
+            items: self.array_type.own(self.array_type.key(row.cell(1)).unwrap_or_else(|| misaligned())),
+        };
+        row.keys.get_or_init(|| self.table.fetch(row.id, read))
+    }
+
+    /// The last key that a chunk covers. `None` for the last chunk.
+    fn up_to<'a>(&self, chunk: &'a Chunk) -> Option<&'a Value> {
+        let [up_to] = &self.fetch_keys(&chunk.packed).up_to[..] else { misplaced() };
+        let is_same = |other: &Option<Value>| match (up_to, other) {
+            (Some(a), Some(b)) => self.item_type.compare(a, b).is_eq(),
+            (a, b) => a.is_none() && b.is_none(),
+        };
+        if chunk.patch.iter().any(|patch| !matches!(&self.fetch_keys(patch).up_to[..], [other, None] if is_same(other)))
+        {
+            misplaced();
+        }
+        up_to.as_ref()
+    }
+
     fn keys<'a>(&self, row: &'a Packed, memory: &'a Memory) -> Vec<Key<'a>> {
-        let keys = self.item_type.places(self.array_type.cell(&row.keys).within(memory));
+        let keys = self.item_type.places(self.array_type.cell(&self.fetch_keys(row).items).within(memory));
         keys.map(|key| key.unwrap_or_else(|| misplaced())).collect()
     }
 
@@ -146,11 +167,11 @@ impl ItemTable {
             let items = self.decode(&chunk, tag_ids);
             let keys = || items.iter().map(|(_, item)| &item.key);
             let rises = last.iter().chain(keys()).is_sorted_by(|a, b| item_type.compare(a, b).is_lt());
-            let ends = keys().next_back().zip(chunk.up_to.as_ref());
+            let ends = keys().next_back().zip(self.up_to(&chunk));
             if !rises || ends.is_some_and(|(key, up_to)| item_type.compare(key, up_to).is_gt()) {
                 misplaced();
             }
-            last = chunk.up_to;
+            last = self.up_to(&chunk).cloned();
         });
     }
 
@@ -168,18 +189,16 @@ impl ItemTable {
         compute: &Compute,
         mut visit: impl FnMut(&[TagId], u64, &dyn Fn() -> Value),
     ) {
-        let mut scratch = Scratch::new();
         self.chunks(|chunk| {
             compute.step(STEPS_IN_A_ROW);
-            scratch.run(|memory| {
-                let keys = LazyCell::new(|| self.all_keys(&chunk, memory));
-                let each = |place, tags: &[TagId], sum| {
-                    if sum > 0 {
-                        visit(named(tags), sum, &|| self.item_type.own(key_at(&keys, place)));
-                    }
-                };
-                chunk.weigh(|tag| weights.get(tag as usize).map(|&weight| weight.into()), each);
-            });
+            let memory = LazyCell::new(Scratch::new);
+            let keys = LazyCell::new(|| self.all_keys(&chunk, &memory));
+            let each = |place, tags: &[TagId], sum| {
+                if sum > 0 {
+                    visit(named(tags), sum, &|| self.item_type.own(key_at(&keys, place)));
+                }
+            };
+            chunk.weigh(|tag| weights.get(tag as usize).map(|&weight| weight.into()), each);
         });
     }
 

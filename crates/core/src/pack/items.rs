@@ -51,6 +51,10 @@ fn decode_edits(patch: &[u8]) -> Result<(Vec<Edit>, &[u8])> {
     Ok((take(&mut bytes)?, bytes))
 }
 
+pub fn is_patch(bytes: &[u8]) -> bool {
+    payload(2, bytes).is_ok()
+}
+
 /// How many of the packed items a patch removes.
 pub fn removals(patch: &[u8]) -> Result<usize> {
     Ok(decode_edits(patch)?.0.iter().filter(|edit| matches!(edit, Edit::Remove(_))).count())
@@ -73,27 +77,57 @@ pub fn weigh_items(
     weight: impl Fn(TagId) -> Option<u64>,
     mut each: impl FnMut(Place, &[TagId], u64),
 ) -> Result<()> {
-    let (edits, mut patched) = match patch.map(decode_edits).transpose()? {
-        Some((edits, sets)) => (edits, numbers(sets)?),
-        None => Default::default(),
+    let (mut numbers, places) = match patch {
+        Some(patch) => patched(&numbers(packed)?, patch)?,
+        None => (numbers(packed)?, Vec::new()),
     };
-    let mut packed = numbers(packed)?;
-    let (mut packed, mut patched) = (Sets { numbers: &mut packed, next: 0 }, Sets { numbers: &mut patched, next: 0 });
+    let (mut numbers, mut place) = (numbers.as_mut_slice(), 0);
+    while let [length, rest @ ..] = numbers {
+        let (tags, rest) = rest.split_at_mut_checked(*length as usize).ok_or(UNDECODABLE)?;
+        let (mut last, mut least, mut sum) = (0_u32, 0, 0_u64);
+        for tag in tags.iter_mut() {
+            last = last.saturating_add(*tag);
+            match weight(last) {
+                Some(weight) if last >= least => sum = sum.saturating_add(weight),
+                _ => require_unnamed(last, least)?,
+            }
+            (*tag, least) = (last, last.saturating_add(1));
+        }
+        each(places.get(place).copied().unwrap_or(Place::Packed(place)), tags, sum);
+        (numbers, place) = (rest, place + 1);
+    }
+    Ok(())
+}
+
+#[cold]
+fn require_unnamed(tag: TagId, least: TagId) -> Result<()> {
+    let is_unnamed = (UNNAMED.max(least)..TagId::MAX).contains(&tag);
+    is_unnamed.then_some(()).ok_or(Error::Damaged("an item has an unknown or repeated tag"))
+}
+
+/// The numbers of the items as the patch leaves them, and where each item comes from.
+fn patched(packed: &[u32], patch: &[u8]) -> Result<(Vec<u32>, Vec<Place>)> {
+    let (edits, added) = decode_edits(patch)?;
+    let (added, mut result) = (numbers(added)?, (Vec::with_capacity(packed.len() + 256), Vec::new()));
+    let (mut packed, mut added) = (Sets { numbers: packed, next: 0 }, Sets { numbers: &added, next: 0 });
+    let mut copy = |sets: &mut Sets, place: fn(usize) -> Place| {
+        result.1.push(place(sets.next));
+        sets.take().map(|set| result.0.extend_from_slice(set))
+    };
     for edit in edits {
         let (Edit::InsertBefore(place) | Edit::Remove(place)) = edit;
         while packed.next != place as usize {
-            packed.take(&weight, |place, tags, sum| each(Place::Packed(place), tags, sum))?;
+            copy(&mut packed, Place::Packed)?;
         }
         match edit {
-            Edit::InsertBefore(_) => patched.take(&weight, |place, tags, sum| each(Place::Patch(place), tags, sum))?,
-            // The tags of an item that has gone may have lost their ids.
-            Edit::Remove(_) => packed.take(|_| Some(0), |_, _, _| ())?,
+            Edit::InsertBefore(_) => copy(&mut added, Place::Patch)?,
+            Edit::Remove(_) => packed.take().map(drop)?,
         }
     }
     while !packed.numbers.is_empty() {
-        packed.take(&weight, |place, tags, sum| each(Place::Packed(place), tags, sum))?;
+        copy(&mut packed, Place::Packed)?;
     }
-    if patched.numbers.is_empty() { Ok(()) } else { Err(UNDECODABLE) }
+    if added.numbers.is_empty() { Ok(result) } else { Err(UNDECODABLE) }
 }
 
 #[inline]
@@ -108,26 +142,15 @@ fn numbers(bytes: &[u8]) -> Result<Vec<u32>> {
 
 /// The sets that have yet to be read.
 struct Sets<'a> {
-    numbers: &'a mut [u32],
+    numbers: &'a [u32],
     next: usize,
 }
 
-impl Sets<'_> {
-    #[inline(always)]
-    fn take(&mut self, weight: impl Fn(TagId) -> Option<u64>, visit: impl FnOnce(usize, &[TagId], u64)) -> Result<()> {
-        let (length, rest) = std::mem::take(&mut self.numbers).split_first_mut().ok_or(UNDECODABLE)?;
-        let (tags, rest) = rest.split_at_mut_checked(*length as usize).ok_or(UNDECODABLE)?;
-        let (mut last, mut least, mut sum) = (0_u32, 0, 0_u64);
-        for tag in tags.iter_mut() {
-            last = last.saturating_add(*tag);
-            let weight = weight(last).or_else(|| (UNNAMED..TagId::MAX).contains(&last).then_some(0));
-            let Some(weight) = weight.filter(|_| last >= least) else {
-                return Err(Error::Damaged("an item has an unknown or repeated tag"));
-            };
-            (*tag, least, sum) = (last, last.saturating_add(1), sum.saturating_add(weight));
-        }
-        visit(self.next, tags, sum);
-        (self.numbers, self.next) = (rest, self.next + 1);
-        Ok(())
+impl<'a> Sets<'a> {
+    /// The next, with its length in front.
+    fn take(&mut self) -> Result<&'a [u32]> {
+        self.next += 1;
+        let length = *self.numbers.first().ok_or(UNDECODABLE)? as usize;
+        self.numbers.split_off(..=length).ok_or(UNDECODABLE)
     }
 }

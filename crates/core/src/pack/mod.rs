@@ -14,7 +14,7 @@ pub use counts::{
     CountChunk, LogSize, change_counts, decode_counts, decode_log, encode_counts, encode_log, key_pair, log_size,
     pair_key,
 };
-pub use items::{Edit, Place, encode_items, encode_patch, removals, weigh_items};
+pub use items::{Edit, Place, encode_items, encode_patch, is_patch, removals, weigh_items};
 pub use stats::{PackedStats, TagStats, encode_stats};
 pub(crate) use steps::decode_change;
 pub use steps::encode_change;
