@@ -12,6 +12,12 @@ from bench.space import Space
 SAMPLE = 100
 
 
+def verify(conn: Connection) -> None:
+    """Also while lists wait, and for the stored counts, which no list shows."""
+    if problems := conn.execute("SELECT * FROM tagsim.verify('cosines') LIMIT 3").fetchall():
+        sys.exit(f"verify found {problems}")
+
+
 def check(conn: Connection, space: Space) -> str:
     """Exits at the first difference, or describes the matrix.
 

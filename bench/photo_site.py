@@ -42,4 +42,5 @@ class Site:
         self.last_item -= self.uploaded
         self.uploaded = 0
         self.conn.execute("DELETE FROM annotations WHERE item > %s", [self.last_item])
+        self.conn.execute("REINDEX TABLE annotations")
         database.settle(self.conn)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from bench import database, latency
-from bench.check import check
+from bench.check import check, verify
 from bench.latency import Statement
 from bench.markdown import Table
 from bench.options import Options
@@ -55,7 +55,8 @@ def run(options: Options) -> None:
                 f"WAL a photo on {data}",
                 f"In kB, with wal_level = {database.value(conn, 'SHOW wal_level')}, and vacuum included. Loads with "
                 f"full page images last from one checkpoint to the next, {cycle} s later. Later work is an estimate "
-                "for folding the logs' growth, and the budget's whole refill.",
+                "for folding the logs' growth, without images, and the budget's whole refill. The photos repeat after "
+                f"{site.held_back:,}.",
                 ["Load", "The photo's own", "tagsim", "Later work", "In all", "That, to the photo's own"],
             )
             for load, bare in zip(loads, own, strict=True):
@@ -67,6 +68,7 @@ def run(options: Options) -> None:
                 table.row(load.name, *(f"{size / 1e3:.2f}" for size in sizes), f"{sizes[-1] / bare:.1f}")
             report_readers(site, space, cycle)
             if options.check:
+                verify(conn)
                 refresh(conn)
                 check(conn, space)
 
@@ -151,13 +153,16 @@ def report_readers(site: Site, space: Space, batches: int) -> None:
     size = "SELECT total_bytes FROM tagsim.spaces WHERE space = 'cosines'::regclass"
     with database.connect() as old:
         old.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT")
-        before = database.value(conn, size)
-        for _ in range(batches):
+        sizes = []
+        for batch in range(batches):
+            # Until then, pages still have the room that a build leaves in them.
+            if batch in (batches // 2, batches - 1):
+                sizes.append(database.value(conn, size) + fold_bytes(conn))
             with new_items(conn, 50):
                 site.upload(50)
-        growth = (database.value(conn, size) - before) / (50 * batches) + REFILL_BYTES_A_SECOND / 50
+        growth = (sizes[1] - sizes[0]) / (50 * (batches - 1 - batches // 2)) + REFILL_BYTES_A_SECOND / 50
         row(f"A snapshot is {batches} s old", [slowdown(conn, tag) for tag in tags])
-    print(f"\nUnder that snapshot, at 50 photos a second, the storage grew by {growth / 1e3:.1f} kB a photo.")
+    print(f"\nUnder it, at 50 photos a second, the storage grew by {growth / 1e3:.1f} kB a photo, later work included.")
 
 
 def slowdown(conn: database.Connection, tag: str) -> list[float]:

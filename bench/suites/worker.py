@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench import database
-from bench.check import check
+from bench.check import check, verify
 from bench.datasets import Dataset
 from bench.markdown import Table
 from bench.measure import PeakMemory, processor_seconds
@@ -74,6 +74,7 @@ def raise_the_rate(conn: database.Connection, data: Dataset, options: Options) -
         commits = COMMITS_PER_SECOND * options.step_seconds
     print(f"\nHighest rate tried that the writer reached and at which lag did not grow: {sustained:,} photos a second.")
     if options.check:
+        verify(conn)
         refresh(conn)
         check(conn, space)
 

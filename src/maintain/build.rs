@@ -1,6 +1,6 @@
 //! Builds a space from its source.
 
-use tagsim_core::{Carriers, Counts, MatrixSize, Settings, TagId, entries};
+use tagsim_core::{Carriers, Counts, ListRules, MatrixSize, Settings, TagId, entries};
 
 use super::Applier;
 use super::cache::{self, Loaded};
@@ -13,6 +13,8 @@ use crate::progress::Phase;
 use crate::source::{Counted, Dictionary, LONGEST_TAG};
 use crate::storage::{ChangeTable, State, Storage};
 use crate::{settings, shards};
+
+const SHORT_LIST: usize = 20;
 
 /// What a build made.
 pub struct Built {
@@ -108,6 +110,8 @@ impl Applier {
 
     fn need_to_score(&self, counts: &Counts) -> usize {
         let Settings { min_count, lists, .. } = self.space.settings(&self.space.options);
+        // Longer lists may be far from full. Scoring finds that out for itself.
+        let lists = ListRules { top_k: Some(lists.shown().min(SHORT_LIST)), ..lists };
         let tags = counts.items.iter().filter(|&&items| items >= min_count).count();
         let beside_matrix = memory_in_use().saturating_sub(MatrixSize::BYTES_PER_ENTRY * counts.entries());
         beside_matrix + MatrixSize::of(counts, min_count).bytes(tags, lists, settings::max_threads())

@@ -12,9 +12,23 @@ use crate::storage::ItemTable;
 const MEMORY_DIVISOR: usize = 4;
 /// They are all forgotten if less than this part of the limit is free.
 const LEAST_FREE_DIVISOR: usize = 8;
+/// About what one item of one tag takes.
+const BYTES_PER_ITEM: usize = 160;
 
 fn is_kept(model: &Model, tag: TagId) -> bool {
     Carriers::is_worth_keeping(model.items(tag), model.settings.min_count)
+}
+
+/// A 1 for each tag to keep. If not all fit in the room, it takes those that are nearest to `min_count`.
+fn likeliest(model: &Model, tag_ids: usize, room: usize) -> Vec<u32> {
+    let mut tags: Vec<TagId> = (0..tag_ids as TagId).filter(|&tag| is_kept(model, tag)).collect();
+    tags.sort_by_key(|&tag| model.items(tag).abs_diff(model.settings.min_count));
+    let (mut kept, mut bytes) = (vec![0; tag_ids], 0);
+    for tag in tags {
+        bytes += BYTES_PER_ITEM * model.items(tag) as usize;
+        kept[tag as usize] = (bytes <= room).into();
+    }
+    kept
 }
 
 /// Notes a batch that the model does not hold yet.
@@ -44,8 +58,9 @@ pub fn rows(
     if !is_complete(carriers) {
         // One scan serves all tags that may enter later, as far as memory allows.
         *carriers = Carriers::default();
-        let ceiling = memory_in_use() + compute.free_memory() / MEMORY_DIVISOR;
-        let kept: Vec<u32> = (0..dictionary.ids() as TagId).map(|tag| is_kept(model, tag).into()).collect();
+        let room = compute.free_memory() / MEMORY_DIVISOR;
+        let (ceiling, mut kept) = (memory_in_use() + room, likeliest(model, dictionary.ids(), room));
+        tags.iter().for_each(|&tag| kept[tag as usize] = 1);
         store.scan_weighted(&kept, compute, |set, _, _| {
             let has_room = memory_in_use() < ceiling;
             carriers.add(set, |tag| kept[tag as usize] > 0 && (has_room || tags.binary_search(&tag).is_ok()));

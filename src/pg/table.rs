@@ -16,6 +16,9 @@ use super::call::{column_types, row_datums};
 use super::lock::Mode;
 use super::{Cell, Memory, Problem, Relation, Scratch};
 
+/// A longer row may be stored as a toasted copy. PostgreSQL's call for many rows would then index the original.
+const SURE_NOT_TOASTED: u32 = pg_sys::BLCKSZ / 8;
+
 pub struct Table {
     relation: Relation,
     types: Vec<Oid>,
@@ -234,10 +237,14 @@ impl Table {
             let slot = |cells: [Cell; COLUMNS]| {
                 let (mut datums, mut nulls) = row_datums(&self.types, &cells);
                 let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
+                if (*tuple).t_len > SURE_NOT_TOASTED {
+                    pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes);
+                    return None;
+                }
                 let slot = pg_sys::MakeSingleTupleTableSlot((*table).rd_att, &raw const pg_sys::TTSOpsHeapTuple);
-                pg_sys::ExecStoreHeapTuple(tuple, slot, true)
+                Some(pg_sys::ExecStoreHeapTuple(tuple, slot, true))
             };
-            let mut slots: Vec<_> = rows.map(slot).collect();
+            let mut slots: Vec<_> = rows.filter_map(slot).collect();
             pg_sys::CatalogTuplesMultiInsertWithInfo(table, slots.as_mut_ptr(), slots.len() as i32, indexes);
             slots.into_iter().rev().for_each(|slot| pg_sys::ExecDropSingleTupleTableSlot(slot));
         }

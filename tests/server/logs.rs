@@ -68,6 +68,28 @@ fn small_batches_fill_and_fold_logs_and_patches() {
 }
 
 #[test]
+fn a_row_of_a_log_may_be_too_long_for_a_page() {
+    let db = empty_site(&[]);
+    let with_hub = |items: &str| {
+        format!(
+            "INSERT INTO annotations SELECT n, unnest(ARRAY['hub', 't' || n % 60000]) FROM generate_series({items}) n"
+        )
+    };
+    db.run(&with_hub("1, 60000"));
+    let space = Spec { top_k: Some(1), ..Spec::MANUAL }.create(&db);
+    db.run(&with_hub("60001, 66000"));
+    space.refresh("recalculate", "strategy");
+    assert!(
+        db.holds(&format!(
+            "EXISTS (SELECT FROM {} WHERE up_to < 0 AND length(packed) > 9000)",
+            space.storage("counts")
+        ))
+    );
+    assert_eq!(db.count("tagsim.related_tags('cosines', 'hub', NULL) WHERE shared_items = 2"), 6000);
+    space.assert_verified();
+}
+
+#[test]
 fn verify_reports_damage_to_a_log_or_a_patch() {
     let space = sample();
     let (counts, items) = (space.storage("counts"), space.storage("items"));

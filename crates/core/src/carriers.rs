@@ -12,6 +12,9 @@ use rayon::prelude::*;
 
 use crate::{Incidence, Monitor, Result, Row, RowBuilder, TagId};
 
+/// A batch searches at most this many sets for those to remove. After that, forgetting a tag is cheaper.
+const MOST_SEARCHED: usize = 1 << 24;
+
 #[derive(Default)]
 pub struct Carriers(HashMap<TagId, Vec<Arc<[TagId]>>>);
 
@@ -36,9 +39,14 @@ impl Carriers {
         if !self.0.is_empty() {
             after.tags().iter().filter(|&&tag| !wanted(tag)).for_each(|&tag| self.forget(tag));
         }
+        let mut searched = 0;
         for tags in before.sets() {
             for tag in tags {
                 let Some(sets) = self.0.get_mut(tag) else { continue };
+                searched += sets.len();
+                if searched > MOST_SEARCHED {
+                    sets.clear();
+                }
                 // Items with the same tags need not be told apart.
                 sets.iter().position(|set| **set == *tags).map(|place| sets.swap_remove(place));
                 if sets.is_empty() {
