@@ -10,22 +10,24 @@ from bench.measure import PeakMemory, Run, timed
 
 @dataclass(frozen=True)
 class Space:
-    """Its source is annotations (item, tag). `pairs` gives others the same data, one tag a row."""
+    """Its source has the columns item and tag. `pairs` gives others the same data, and `more` has further arguments."""
 
     min_count: int = 5
     top_k: int | None = 20
     min_similarity: float = 0
     method: str = "exact"
     pairs: str = "SELECT item, tag FROM annotations"
+    source: str = "annotations"
+    more: str = "build => true"
 
     def create(self, conn: database.Connection, maintenance: str) -> float:
         """Replaces any earlier space. Returns the seconds that create_space took."""
         database.drop_spaces(conn)
         return timed(
             conn,
-            f"""SELECT tagsim.create_space('cosines', 'annotations', 'item', 'tag', top_k => {self.top_k or "NULL"},
+            f"""SELECT tagsim.create_space('cosines', '{self.source}', 'item', 'tag', top_k => {self.top_k or "NULL"},
                     min_similarity => {self.min_similarity}, min_count => {self.min_count},
-                    maintenance => '{maintenance}', method => '{self.method}')""",
+                    maintenance => '{maintenance}', method => '{self.method}', {self.more})""",
         )
 
     def measure_build(self, maintenance: str = "worker", settings: Sequence[str] = ()) -> Run:

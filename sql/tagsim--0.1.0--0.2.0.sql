@@ -2,41 +2,35 @@
 
 -- This changes only the extension's own objects. Our event trigger updates the spaces when the command ends.
 
-ALTER FUNCTION tagsim.create_space RENAME TO old_create_space;
-CREATE FUNCTION tagsim.create_space(
-  name text,
-  source regclass,
-  item_column name,
-  tag_column name,
-  top_k integer DEFAULT 20,
-  min_similarity float8 DEFAULT 0,
-  min_count integer DEFAULT 5,
-  max_tags_per_item integer DEFAULT 2500,
-  maintenance text DEFAULT 'worker',
-  method text DEFAULT 'exact',
-  hash_options jsonb DEFAULT '{}',
-  build boolean DEFAULT true,
-  if_not_exists boolean DEFAULT false,
-  tolerance float8 DEFAULT 0.001
-) RETURNS regclass
-LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_create_space';
-
--- The new function keeps any grants that an administrator has changed. They are not the extension's, so dumps hold them.
+-- These functions gain arguments with defaults. No command adds those, and to drop a function would fail on the views that
+-- call it and lose its grants. So each takes the arguments of a draft. PostgreSQL fills in defaults when it plans a call.
 DO $$
 DECLARE
-  old aclitem[] := (SELECT proacl FROM pg_catalog.pg_proc WHERE oid = 'tagsim.old_create_space'::regproc);
-  entry record;
+  old record;
 BEGIN
-  IF old IS NOT NULL THEN
-    REVOKE ALL ON FUNCTION tagsim.create_space FROM PUBLIC;
-    FOR entry IN SELECT * FROM pg_catalog.aclexplode(old) LOOP
-      EXECUTE pg_catalog.format('GRANT EXECUTE ON FUNCTION tagsim.create_space TO %s %s',
-        coalesce(nullif(entry.grantee, 0)::regrole::text, 'PUBLIC'), CASE WHEN entry.is_grantable THEN 'WITH GRANT OPTION' END);
-    END LOOP;
-    DELETE FROM pg_catalog.pg_init_privs WHERE (classoid, objoid) = ('pg_catalog.pg_proc'::regclass, 'tagsim.create_space'::regproc);
-  END IF;
+  FOR old IN
+    SELECT oid, CASE proname
+      WHEN 'create_space' THEN 'tolerance float8 DEFAULT 0.001, scope_column name DEFAULT NULL, names regclass DEFAULT NULL,
+        names_key name DEFAULT NULL, names_column name DEFAULT NULL, user_column name DEFAULT NULL'
+      ELSE 'scope text DEFAULT NULL'
+    END AS more
+    FROM pg_catalog.pg_proc
+    WHERE pronamespace = 'tagsim'::regnamespace AND probin = 'MODULE_PATHNAME' AND proname IN (
+      'create_space', 'cooccurrence', 'similar_tags', 'similarity', 'related_tags', 'suggest_tags', 'neighbourhood_dot',
+      'similar_items', 'cluster_hashes', 'hash_tradeoff', 'spelling_variants', 'semantic_clusters', 'search'
+    )
+  LOOP
+    EXECUTE pg_catalog.format(
+      'CREATE FUNCTION tagsim.draft(%s, %s) RETURNS %s LANGUAGE c AS %L, %L', pg_catalog.pg_get_function_arguments(old.oid),
+      old.more, pg_catalog.pg_get_function_result(old.oid), 'MODULE_PATHNAME', 'tagsim_create_space'
+    );
+    UPDATE pg_catalog.pg_proc p
+    SET (pronargs, pronargdefaults, proargtypes, proallargtypes, proargmodes, proargnames, proargdefaults)
+      = (d.pronargs, d.pronargdefaults, d.proargtypes, d.proallargtypes, d.proargmodes, d.proargnames, d.proargdefaults)
+    FROM pg_catalog.pg_proc d WHERE p.oid = old.oid AND (d.proname, d.pronamespace) = ('draft', p.pronamespace);
+    DROP FUNCTION tagsim.draft;
+  END LOOP;
 END $$;
-DROP FUNCTION tagsim.old_create_space;
 
 CREATE FUNCTION tagsim.space_list() RETURNS TABLE (id text, space oid)
 LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'tagsim_space_rows';
@@ -45,7 +39,8 @@ CREATE FUNCTION tagsim.space_status(id text)
 RETURNS TABLE (
   source oid, item_column text, tag_column text, options text, state text, tags bigint, items bigint,
   skipped_items bigint, pending bigint, oldest timestamptz, unwatched oid[], last_refresh timestamptz,
-  last_rebuild timestamptz, last_error text, worker_pid integer, skipped_tags bigint
+  last_rebuild timestamptz, last_error text, worker_pid integer, skipped_tags bigint,
+  scope_column text, names oid, names_key text, names_column text, user_column text
 )
 LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'tagsim_space_rows';
 
@@ -61,7 +56,8 @@ SELECT l.space::regclass, s.source::regclass, s.item_column::name, s.tag_column:
   s.skipped_items, s.pending, greatest(clock_timestamp() - s.oldest, interval '0') AS lag, s.unwatched::regclass[],
   s.last_refresh, s.last_rebuild, s.last_error, s.worker_pid,
   (SELECT total_bytes FROM tagsim.space_size(l.id)) AS total_bytes,
-  (o.options ->> 'tolerance')::float8 AS tolerance, s.skipped_tags
+  (o.options ->> 'tolerance')::float8 AS tolerance, s.skipped_tags,
+  s.scope_column::name, s.names::regclass, s.names_key::name, s.names_column::name, s.user_column::name
 FROM tagsim.space_list() l, tagsim.space_status(l.id) s, LATERAL (SELECT s.options::jsonb) o (options);
 
 DROP FUNCTION tagsim.space_rows();
@@ -72,7 +68,7 @@ REVOKE ALL ON FUNCTION tagsim.before_load() FROM PUBLIC;
 
 CREATE TABLE tagsim.former_names (
   space text NOT NULL, schema text NOT NULL, name text NOT NULL, item_column text NOT NULL, tag_column text NOT NULL,
-  renamed_at timestamptz, failure text
+  scope_column text, user_column text, renamed_at timestamptz, failure text
 ) USING heap;
 ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
 GRANT SELECT ON tagsim.former_names TO PUBLIC;

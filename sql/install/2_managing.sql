@@ -12,7 +12,12 @@ CREATE FUNCTION tagsim.create_space(
   hash_options jsonb DEFAULT '{}',
   build boolean DEFAULT true,
   if_not_exists boolean DEFAULT false,
-  tolerance float8 DEFAULT 0.001
+  tolerance float8 DEFAULT 0.001,
+  scope_column name DEFAULT NULL,
+  names regclass DEFAULT NULL,
+  names_key name DEFAULT NULL,
+  names_column name DEFAULT NULL,
+  user_column name DEFAULT NULL
 ) RETURNS regclass
 LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_create_space';
 

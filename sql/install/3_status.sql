@@ -6,7 +6,8 @@ CREATE FUNCTION tagsim.space_status(id text)
 RETURNS TABLE (
   source oid, item_column text, tag_column text, options text, state text, tags bigint, items bigint,
   skipped_items bigint, pending bigint, oldest timestamptz, unwatched oid[], last_refresh timestamptz,
-  last_rebuild timestamptz, last_error text, worker_pid integer, skipped_tags bigint
+  last_rebuild timestamptz, last_error text, worker_pid integer, skipped_tags bigint,
+  scope_column text, names oid, names_key text, names_column text, user_column text
 )
 LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'tagsim_space_rows';
 
@@ -22,7 +23,8 @@ SELECT l.space::regclass, s.source::regclass, s.item_column::name, s.tag_column:
   s.skipped_items, s.pending, greatest(clock_timestamp() - s.oldest, interval '0') AS lag, s.unwatched::regclass[],
   s.last_refresh, s.last_rebuild, s.last_error, s.worker_pid,
   (SELECT total_bytes FROM tagsim.space_size(l.id)) AS total_bytes,
-  (o.options ->> 'tolerance')::float8 AS tolerance, s.skipped_tags
+  (o.options ->> 'tolerance')::float8 AS tolerance, s.skipped_tags,
+  s.scope_column::name, s.names::regclass, s.names_key::name, s.names_column::name, s.user_column::name
 FROM tagsim.space_list() l, tagsim.space_status(l.id) s, LATERAL (SELECT s.options::jsonb) o (options);
 
 CREATE FUNCTION tagsim.progress_rows() RETURNS TABLE (pid integer, space text, phase text, percent integer)

@@ -14,7 +14,7 @@ REVOKE ALL ON FUNCTION tagsim.capture(), tagsim.follow_ddl(), tagsim.before_load
 -- A dump holds the names that have been taken, since their spaces have yet to move. So every role may read them.
 CREATE TABLE tagsim.former_names (
   space text NOT NULL, schema text NOT NULL, name text NOT NULL, item_column text NOT NULL, tag_column text NOT NULL,
-  renamed_at timestamptz, failure text
+  scope_column text, user_column text, renamed_at timestamptz, failure text
 ) USING heap;
 ALTER TABLE tagsim.former_names REPLICA IDENTITY FULL;
 GRANT SELECT ON tagsim.former_names TO PUBLIC;

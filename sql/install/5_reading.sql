@@ -1,7 +1,8 @@
 CREATE FUNCTION tagsim.clean_tag(tag text, max_length integer DEFAULT 32, latin_only boolean DEFAULT false) RETURNS text
 LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'tagsim_clean_tag';
 
-CREATE FUNCTION tagsim.cooccurrence(space regclass) RETURNS TABLE (tag text, other_tag text, count bigint)
+CREATE FUNCTION tagsim.cooccurrence(space regclass, scope text DEFAULT NULL)
+RETURNS TABLE (tag text, other_tag text, count bigint)
 LANGUAGE c STABLE ROWS 100000 AS 'MODULE_PATHNAME', 'tagsim_cooccurrence';
 
 -- Each function that takes a tag or an item has three forms. A polymorphic argument would not do: drivers bind 42 as
@@ -12,27 +13,34 @@ DECLARE
 BEGIN
   FOREACH form IN ARRAY ARRAY['text', 'bigint', 'uuid'] LOOP
     EXECUTE format($$
-      CREATE FUNCTION tagsim.similar_tags(space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine')
-      RETURNS TABLE (tag %1$s, similarity real)
+      CREATE FUNCTION tagsim.similar_tags(
+        space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine', scope text DEFAULT NULL
+      ) RETURNS TABLE (tag %1$s, similarity real)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_tags';
 
-      CREATE FUNCTION tagsim.similarity(space regclass, a %1$s, b %1$s, measure text DEFAULT 'cosine') RETURNS real
+      CREATE FUNCTION tagsim.similarity(
+        space regclass, a %1$s, b %1$s, measure text DEFAULT 'cosine', scope text DEFAULT NULL
+      ) RETURNS real
       LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_similarity';
 
-      CREATE FUNCTION tagsim.related_tags(space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine')
-      RETURNS TABLE (tag %1$s, score real, shared_items bigint)
+      CREATE FUNCTION tagsim.related_tags(
+        space regclass, tag %1$s, n integer DEFAULT 10, measure text DEFAULT 'cosine', scope text DEFAULT NULL
+      ) RETURNS TABLE (tag %1$s, score real, shared_items bigint)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_related_tags';
 
-      CREATE FUNCTION tagsim.suggest_tags(space regclass, tags %1$s[], n integer DEFAULT 10)
-      RETURNS TABLE (tag %1$s, score real)
+      CREATE FUNCTION tagsim.suggest_tags(
+        space regclass, tags %1$s[], n integer DEFAULT 10, scope text DEFAULT NULL
+      ) RETURNS TABLE (tag %1$s, score real)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
 
-      CREATE FUNCTION tagsim.neighbourhood_dot(space regclass, tag %1$s, n integer DEFAULT 10, depth integer DEFAULT 2)
-      RETURNS text
+      CREATE FUNCTION tagsim.neighbourhood_dot(
+        space regclass, tag %1$s, n integer DEFAULT 10, depth integer DEFAULT 2, scope text DEFAULT NULL
+      ) RETURNS text
       LANGUAGE c STABLE COST 1000 AS 'MODULE_PATHNAME', 'tagsim_neighbourhood_dot';
 
-      CREATE FUNCTION tagsim.similar_items(space regclass, item %1$s, n integer DEFAULT 10)
-      RETURNS TABLE (item %1$s, score real)
+      CREATE FUNCTION tagsim.similar_items(
+        space regclass, item %1$s, n integer DEFAULT 10, scope text DEFAULT NULL
+      ) RETURNS TABLE (item %1$s, score real)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items';
     $$, form);
   END LOOP;
@@ -40,7 +48,7 @@ END
 $forms$;
 
 -- An untyped '{a,b}', which is how some drivers bind a list, fits all three array forms. This one takes it.
-CREATE FUNCTION tagsim.suggest_tags(space regclass, tags text, n integer DEFAULT 10)
+CREATE FUNCTION tagsim.suggest_tags(space regclass, tags text, n integer DEFAULT 10, scope text DEFAULT NULL)
 RETURNS TABLE (tag text, score real)
 LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_suggest_tags';
 

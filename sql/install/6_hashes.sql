@@ -10,7 +10,8 @@ CREATE FUNCTION tagsim.cluster_hashes(
   hub_norm float8 DEFAULT NULL,
   dimension_order text DEFAULT NULL,
   hub_quota float8 DEFAULT NULL,
-  max_hubs integer DEFAULT NULL
+  max_hubs integer DEFAULT NULL,
+  scope text DEFAULT NULL
 ) RETURNS TABLE (tag text, hash varbit, is_hub boolean, part integer)
 LANGUAGE c STABLE ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_cluster_hashes';
 
@@ -23,7 +24,8 @@ CREATE FUNCTION tagsim.hash_tradeoff(
   thresholds float8[] DEFAULT '{0.5,0.7}',
   dimension_order text DEFAULT NULL,
   hub_quota float8[] DEFAULT NULL,
-  max_hubs integer[] DEFAULT NULL
+  max_hubs integer[] DEFAULT NULL,
+  scope text DEFAULT NULL
 ) RETURNS TABLE (
   parts integer, alpha float8, hub_sum float8, hub_norm float8, hub_quota float8, max_hubs integer,
   dimension_order text, threshold float8, clusters bigint, hub_share float8, computed_share float8,

@@ -5,7 +5,8 @@ CREATE FUNCTION tagsim.spelling_variants(
   full_length integer DEFAULT 14,
   min_string_similarity float8 DEFAULT 0.85,
   plurals boolean DEFAULT true,
-  short_plural_similarity float8 DEFAULT 0.1
+  short_plural_similarity float8 DEFAULT 0.1,
+  scope text DEFAULT NULL
 ) RETURNS TABLE (tag text, label text)
 LANGUAGE c STABLE COST 100000 ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_spelling_variants';
 
@@ -15,7 +16,8 @@ CREATE FUNCTION tagsim.semantic_clusters(
   merge_similarity float8 DEFAULT 0.5,
   merge_slack float8 DEFAULT 0.8,
   candidates integer DEFAULT 20,
-  labels_only boolean DEFAULT true
+  labels_only boolean DEFAULT true,
+  scope text DEFAULT NULL
 ) RETURNS TABLE (cluster integer, tag text)
 LANGUAGE c STABLE COST 100000 ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_semantic_clusters';
 
@@ -27,7 +29,8 @@ BEGIN
   FOREACH tags IN ARRAY ARRAY['text[]', 'bigint[]', 'uuid[]', 'text'] LOOP
     EXECUTE format($$
       CREATE FUNCTION tagsim.search(
-        space regclass, tags %s, n integer DEFAULT 10, sense %s DEFAULT NULL, variants boolean DEFAULT true
+        space regclass, tags %s, n integer DEFAULT 10, sense %s DEFAULT NULL, variants boolean DEFAULT true,
+        scope text DEFAULT NULL
       ) RETURNS TABLE (item text, score real)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_search';
     $$, tags, rtrim(tags, '[]'));

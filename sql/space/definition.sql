@@ -1,4 +1,4 @@
--- A template. A schema-only dump keeps this query, and a restore fills materialized views last, so being filled
+-- A schema-only dump keeps this query, and a restore fills materialized views last, so being filled
 -- marks the space as ready. The regclass constants make a cascading drop of any part reach this view.
 DROP MATERIALIZED VIEW IF EXISTS tagsim.{id}_definition;
 CREATE MATERIALIZED VIEW tagsim.{id}_definition USING heap AS

@@ -1,4 +1,4 @@
--- A template: what a feed has beyond an ordinary space. Each row takes the counts from one mark to the next.
+-- What a feed has beyond an ordinary space. Each row takes the counts from one mark to the next.
 CREATE TABLE tagsim.{id}_changes (
   position bigint PRIMARY KEY,
   token bigint NOT NULL,

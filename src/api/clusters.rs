@@ -17,7 +17,7 @@ fn semantic_clusters(call: &Call) -> Cell<'_> {
     };
     let members = if call.required("labels_only") { Members::LabelsOnly } else { Members::AllTags };
     let reader = open_reader(call);
-    let (tag_type, text) = (reader.tag_type(), Type::plain(types::TEXT));
+    let (tag_type, text) = (reader.spelling_type(), Type::plain(types::TEXT));
     let (mut rows, mut scratch) = (call.rows(), Scratch::new());
     clusters::semantic_clusters(&reader, &rules, members, |number, tag| {
         scratch.run(|_| {

@@ -9,8 +9,10 @@ use crate::pg::lock::{self, Mode};
 use crate::pg::{Call, Cell, Code, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
 use crate::shards::comparable_types;
 use crate::shards::message::{self, Changes, CountPage, Tags};
-use crate::space::{Binding, Options, Space, SpaceId};
-use crate::storage::{ChangeTable, CountTable, Mark, NameTable, Queue, State, StateTable, StatsTable, TagTable};
+use crate::space::{Binding, Columns, Options, Space, SpaceId};
+use crate::storage::{
+    ChangeTable, CountTable, Mark, NameTable, Queue, Scopes, State, StateTable, StatsTable, TagTable,
+};
 use crate::wakeup::{self, Work};
 
 sql_functions!(open_feed, feed_changes, feed_tags, feed_counts, ensure_worker);
@@ -19,10 +21,11 @@ fn open_feed(call: &Call) -> Cell<'_> {
     let given = call.required_string("id");
     let id = SpaceId::parse(&given).unwrap_or_else(|| Problem::out_of_range("id", given, "to a space's id").raise());
     let source: Oid = call.required("source");
-    let columns = [call.required_string("item_column"), call.required_string("tag_column")];
+    let [item, tag] = ["item_column", "tag_column"].map(|name| call.required_string(name));
     let options = Options::of_feed(call.required("max_tags_per_item")).checked();
-    let binding = Binding::new(source, columns);
-    let (found, wanted) = (comparable_types(binding.item, binding.tags), call.required_string("types"));
+    let binding = Binding::new(source, Columns { item, tag, scope: None, user: None });
+    let (found, wanted) =
+        (comparable_types(binding.types.item.for_keys(), binding.types.tag), call.required_string("types"));
     if found != wanted {
         Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, format!("its items and tags are {found}, but {wanted} here"))
             .hint("Give the columns the same types on the coordinator and the shards.")
@@ -79,7 +82,7 @@ fn feed_changes(call: &Call) -> Cell<'_> {
     let pending = backlog.rows();
     wakeup::ensure_worker(if pending > 0 { Work::Waiting } else { Work::Unknown });
     let trouble = wakeup::trouble().filter(|_| pending > 0).map(String::from);
-    let changes = ChangeTable::open(&feed, TagTable::open(feed.id, Mode::Read).tag_type, Mode::Read);
+    let changes = ChangeTable::open(&feed, TagTable::open(&Scopes::open(&feed, Mode::Read)).tag_type, Mode::Read);
     answer(call, || Changes {
         head: state.head,
         steps: after.zip(changes).map(|(mark, changes)| changes.after(mark, bytes)).unwrap_or_default(),
@@ -96,21 +99,22 @@ fn feed_tags(call: &Call) -> Cell<'_> {
             .hint("Wait for the shard's worker, or run tagsim.refresh() on the coordinator.")
             .raise()
     });
-    let (tag_type, compute) = (TagTable::open(feed.id, Mode::Read).tag_type, Compute::new());
-    let dictionary = NameTable::open(feed.id, tag_type, Mode::Read).dictionary(state.tag_ids as usize, &compute);
-    let (stats, mut scratch) = (StatsTable::open(feed.id, Mode::Read), Scratch::new());
+    let (scopes, contents) = (Scopes::open(&feed, Mode::Read), state.contents);
+    let (tag_type, compute) = (TagTable::open(&scopes).tag_type, Compute::new());
+    let dictionary = NameTable::open(&scopes, tag_type).dictionary(contents.tag_ids as usize, &compute);
+    let (stats, mut scratch) = (StatsTable::open(&scopes), Scratch::new());
     let mut stats = stats.reader();
     let tag = |id| {
         compute.step(1);
         let name = scratch.run(|_| dictionary.get(id).map(|value| tag_type.show(value)));
         name.map(|name| (name, stats.get(id).items))
     };
-    let (items, skipped_items) = (state.items, state.skipped_items);
-    answer(call, || Tags { head, items, skipped_items, tags: (0..state.tag_ids).map(tag).collect() })
+    let (items, skipped_items) = (contents.items, contents.skipped_items);
+    answer(call, || Tags { head, items, skipped_items, tags: (0..contents.tag_ids).map(tag).collect() })
 }
 
 fn feed_counts(call: &Call) -> Cell<'_> {
-    let counts = CountTable::open(feed(call).0.id, Mode::Read);
+    let counts = CountTable::open(&Scopes::open(&feed(call).0, Mode::Read));
     let (chunks, next) = counts.page(call.required("from_key"), call.required("bytes"));
     answer(call, || CountPage { chunks, next })
 }

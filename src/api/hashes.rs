@@ -5,7 +5,7 @@ use tagsim_core::{Grid, Hash, HashRules, HubRule, Outcome};
 
 use super::reader::{KeyedRows, open_reader};
 use crate::compute::Compute;
-use crate::pg::{Call, Cell, FromCell, Memory, Problem, Scratch, sql_functions};
+use crate::pg::{Call, Cell, FromCell, Memory, Problem, Scratch, Type, sql_functions, types};
 use crate::readers::hashes;
 use crate::space::{HashOptions, choice};
 
@@ -56,13 +56,13 @@ fn cluster_hashes(call: &Call) -> Cell<'_> {
         hub_quota: call.get("hub_quota"),
         max_hubs: call.get("max_hubs"),
     };
-    let (rules, tag_type) = (options.over(reader.options().hash_options.rules()), reader.tag_type());
-    let (mut rows, mut scratch) = (KeyedRows::new(call, tag_type), Scratch::new());
+    let (rules, text) = (options.over(reader.options().hash_options.rules()), Type::plain(types::TEXT));
+    let (mut rows, mut scratch) = (KeyedRows::new(call, text), Scratch::new());
     hashes::cluster_hashes(&reader, rules, |tag, hashed| {
         scratch.run(|memory| {
             let cells =
                 [bits(memory, hashed.hash, rules.parts), Cell::of(hashed.is_hub), Cell::of(i32::from(hashed.part) + 1)];
-            rows.push(tag_type.borrow(tag), cells);
+            rows.push(text.borrow(tag), cells);
         });
     });
     rows.finish()

@@ -1,17 +1,15 @@
 //! The functions that create, change and drop spaces.
 
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tagsim_core::Strategy;
 
+use super::sources::{self, Changes, take};
 use crate::capture;
 use crate::lifecycle::{self, Build};
 use crate::maintain::{self, Applier};
-use crate::pg::{
-    Call, Cell, Class, Code, Oid, Problem, Relation, Scratch, catalog, sql, sql_functions, text, transaction,
-};
+use crate::pg::{Call, Cell, Class, Code, Problem, Relation, Scratch, catalog, sql_functions, text, transaction};
 use crate::progress::Phase;
-use crate::space::{Binding, Options, Space, choice};
+use crate::space::{Naming, Options, Space, choice, column};
 
 sql_functions!(create_space, rebuild, refresh, verify, alter_space, drop_space, watch);
 
@@ -68,12 +66,27 @@ fn create_space(call: &Call) -> Cell<'_> {
             .raise();
     }
 
-    let columns = [call.required_string("item_column"), call.required_string("tag_column")];
-    let space = lifecycle::create(namespace, &name, &Binding::new(call.required("source"), columns), &options);
+    let (binding, naming) = sources::given(call);
+    let space = lifecycle::create(namespace, &name, &binding, &options);
     Applier::with(&space, |applier| {
+        if naming.is_some() {
+            name_tags(&applier.space, naming);
+        }
         lifecycle::start(applier, build);
     });
     Cell::of(space.table)
+}
+
+fn name_tags(space: &Space, naming: Option<Naming>) {
+    lifecycle::rename_tags(space, naming.as_ref());
+    let Some(Naming { table, key, name }) = naming.filter(|naming| b"rpm".contains(&naming.table.kind())) else {
+        return;
+    };
+    for name in [key, name].iter().filter(|name| !capture::has_index(&table, column(&table, name).number, Vec::new())) {
+        Problem::notice(format!("each reader that takes or returns names will scan {}", table.quoted()))
+            .hint(format!("Run CREATE INDEX ON {} ({}).", table.quoted(), text::quote_name(name)))
+            .tell();
+    }
 }
 
 fn rebuild(call: &Call) -> Cell<'_> {
@@ -132,39 +145,19 @@ fn verify(call: &Call) -> Cell<'_> {
     rows.finish()
 }
 
-/// Takes a key that is no stored option out of the changes.
-fn take<T: DeserializeOwned>(changes: &mut Map<String, Value>, name: &str, hint: &str) -> Option<T> {
-    changes.remove(name).map(|value| {
-        serde_json::from_value(value).unwrap_or_else(|error| {
-            Problem::invalid(format!("cannot set option \"{name}\": {error}")).hint(hint).raise()
-        })
-    })
-}
-
-/// The source and the columns that the changes ask for, if they name any of the three.
-fn new_source(space: &Space, changes: &mut Map<String, Value>) -> Option<(Oid, [String; 2])> {
-    let [source, item, tag]: [Option<String>; 3] =
-        ["source", "item_column", "tag_column"].map(|key| take(changes, key, "Give its name as a string."));
-    source.as_ref().or(item.as_ref()).or(tag.as_ref())?;
-    let (old, [old_item, old_tag]) =
-        space.source().unwrap_or_else(|| Problem::damaged("it has lost its source").raise());
-    let look_up = |name: String| {
-        let query = "SELECT $1::pg_catalog.regclass";
-        sql::catalog(query, &[Scratch::new().text(&name)], |row| row.cell(0).get()).pop().flatten()
-    };
-    Some((source.and_then(look_up).unwrap_or(old.oid()), [item.unwrap_or(old_item), tag.unwrap_or(old_tag)]))
-}
-
 fn alter_space(call: &Call) -> Cell<'_> {
     let mut changes = json_object(call, "options");
     transaction::require_writable(c"tagsim.alter_space()");
     let space = Space::owned(call.required("space"));
     let build = when(take(&mut changes, "build", "Use true or false.").unwrap_or(true));
-    let source = new_source(&space, &mut changes);
+    let sources = Changes::take(&mut changes);
     // A batch under the old options is of no more use.
     transaction::claim_priority();
     Applier::with(&space, |applier| {
-        let binding = source.map(|(source, columns)| Binding::new(source, columns));
+        let binding = sources.binding(&applier.space);
+        if let Some(naming) = sources.naming(&applier.space, binding.as_ref()) {
+            name_tags(&applier.space, naming);
+        }
         lifecycle::alter(applier, applier.space.options.with(changes), binding, build);
     });
     Cell::VOID

@@ -11,6 +11,7 @@ mod related;
 mod search;
 mod similar;
 mod similar_items;
+mod sources;
 mod status;
 mod text;
 mod variants;

@@ -12,10 +12,7 @@ fn neighbourhood_dot(call: &Call) -> Cell<'_> {
         Problem::invalid(format!("depth is {depth}, which is out of range")).hint("Set depth to 1 or more.").raise();
     }
     let reader = open_reader(call);
-    match tag_id(&reader, call.argument("tag")) {
-        Some(tag) if reader.in_vocabulary()(&tag) => {
-            call.memory().text(&Neighbourhood::around(&reader, tag, n, depth as usize).to_dot())
-        }
-        _ => Cell::NULL,
-    }
+    let tag = tag_id(&reader, call.argument("tag")).filter(reader.in_vocabulary());
+    let graph = tag.and_then(|tag| Neighbourhood::around(&reader, tag, n, depth as usize));
+    graph.map_or(Cell::NULL, |graph| call.memory().text(&graph.to_dot()))
 }

@@ -7,13 +7,23 @@ use crate::readers::Reader;
 use crate::space::{Maintenance, Space};
 use crate::wakeup::{self, Work};
 
-/// Opens the space that the argument `space` names.
+/// Opens the space that the argument `space` names, in the scope that `scope` names.
 pub fn open_reader(call: &Call) -> Reader {
     let space = Space::for_reading(call.required("space"));
     if space.options.maintenance == Maintenance::Worker {
         wakeup::ensure_worker(Work::Unknown);
     }
-    Reader::open(space)
+    // Before ALTER EXTENSION UPDATE there is no such argument.
+    let scope = if call.has("scope") { call.argument("scope") } else { Cell::NULL };
+    match (space.is_scoped, scope.is_null()) {
+        (true, true) => Problem::invalid(format!("space {} has scopes, so scope must be given", space.name()))
+            .hint("Add scope => '...', with a value of its scope column as text.")
+            .raise(),
+        (false, false) => Problem::invalid(format!("scope is given, but space {} has no scopes", space.name()))
+            .hint("Leave scope out, or give the space a scope_column.")
+            .raise(),
+        _ => Reader::open(space, |scope_type| stored_value(scope_type, scope)),
+    }
 }
 
 /// The argument `n`, where null asks for all.
@@ -27,14 +37,27 @@ pub fn limit(call: &Call) -> usize {
     })
 }
 
-/// Converts an argument to the space's tag or item type. Returns `None` for a null, or if the type has no such value.
+/// Converts an argument to one of the space's types. Returns `None` for a null, or if the type has no such value.
 pub fn stored_value(stored: Type, argument: Cell) -> Option<Value> {
     let form = Type::plain(argument.type_oid());
     stored.convert(&form, form.key(argument)?)
 }
 
+/// The tags that some values of a function's form stand for. Text stands for a name, if the space has names.
+fn tags<'a>(reader: &Reader, form: Type, keys: impl Iterator<Item = Key<'a>>) -> Vec<Value> {
+    match (form.oid == types::TEXT).then(|| reader.names()).flatten() {
+        Some(names) => names.tags(reader, &Vec::from_iter(keys.map(|key| form.own(key)))),
+        None => keys.filter_map(|key| reader.tag_type().convert(&form, key)).collect(),
+    }
+}
+
+pub fn tag(reader: &Reader, argument: Cell) -> Option<Value> {
+    let form = Type::plain(argument.type_oid());
+    tags(reader, form, std::iter::once(form.key(argument)?)).pop()
+}
+
 pub fn tag_id(reader: &Reader, argument: Cell) -> Option<TagId> {
-    reader.id_of(&stored_value(reader.tag_type(), argument)?)
+    reader.id_of(&tag(reader, argument)?)
 }
 
 /// The known tags in an array, or in a text such as `{a,b}`. Each comes once, in the order of the tags' values.
@@ -43,10 +66,9 @@ pub fn tag_ids(reader: &Reader, argument: Cell) -> Vec<TagId> {
     if form.oid == types::TEXT {
         (form, parsed) = (Type::plain(types::TEXT_ARRAY), parse_array(argument));
     }
-    let (element, tag_type) = (form.element().expect("a form takes an array"), reader.tag_type());
-    let memory = Scratch::new();
+    let (element, memory) = (form.element().expect("a form takes an array"), Scratch::new());
     let array = parsed.as_ref().map_or(argument, |array| form.cell(array).within(&memory));
-    reader.ids_of(element.elements(array).filter_map(|key| tag_type.convert(&element, key)).collect())
+    reader.ids_of(tags(reader, element, element.elements(array)))
 }
 
 fn parse_array(literal: Cell) -> Option<Value> {
@@ -57,6 +79,23 @@ fn parse_array(literal: Cell) -> Option<Value> {
     }
     let text = Type::plain(types::TEXT);
     Type::plain(types::TEXT_ARRAY).convert(&text, text.key(literal)?)
+}
+
+/// A result of the `n` best tags, in the function's form. `best` gives so many tags, and `cells` the rest of a row.
+pub fn tag_rows<T, const N: usize>(
+    call: &Call,
+    reader: &Reader,
+    n: usize,
+    best: impl Fn(usize) -> Vec<(Value, T)>,
+    cells: impl Fn(T) -> [Cell<'static>; N],
+) -> Cell<'static> {
+    let mut rows = KeyedRows::new(call, reader.tag_type());
+    if rows.form.oid == types::TEXT && reader.names().is_some() {
+        rows.stored = rows.form;
+        let named = reader.best_named(n, best).into_iter();
+        return rows.with(named.map(|(name, _, rest)| (name, cells(rest))));
+    }
+    rows.with(best(n).into_iter().map(|(tag, rest)| (tag, cells(rest))))
 }
 
 /// A result whose first column is a tag or an item. That column is converted from the type that the space stores to the
@@ -81,10 +120,14 @@ impl KeyedRows {
         });
     }
 
-    pub fn scored(mut self, rows: impl IntoIterator<Item = (Value, f32)>) -> Cell<'static> {
+    fn with<const N: usize>(mut self, rows: impl Iterator<Item = (Value, [Cell<'static>; N])>) -> Cell<'static> {
         let stored = self.stored;
-        rows.into_iter().for_each(|(value, score)| self.push(stored.borrow(&value), [Cell::of(score)]));
+        rows.for_each(|(value, rest)| self.push(stored.borrow(&value), rest));
         self.finish()
+    }
+
+    pub fn scored(self, rows: impl IntoIterator<Item = (Value, f32)>) -> Cell<'static> {
+        self.with(rows.into_iter().map(|(value, score)| (value, [Cell::of(score)])))
     }
 
     pub fn finish(self) -> Cell<'static> {

@@ -2,7 +2,7 @@
 
 use tagsim_core::Measure;
 
-use super::reader::{KeyedRows, limit, open_reader, stored_value, tag_id};
+use super::reader::{limit, open_reader, tag, tag_id, tag_rows};
 use crate::pg::{Call, Cell, Type, sql_functions, types};
 use crate::readers::{related, similar};
 use crate::space::choice;
@@ -12,9 +12,9 @@ sql_functions!(similar_tags, similarity, cooccurrence);
 fn similar_tags(call: &Call) -> Cell<'_> {
     let (n, measure) = (limit(call), choice("measure", &call.required_string("measure")));
     let reader = open_reader(call);
-    let tag = stored_value(reader.tag_type(), call.argument("tag"));
-    let best = tag.map(|tag| similar::similar_tags(&reader, &tag, measure, n));
-    KeyedRows::new(call, reader.tag_type()).scored(best.unwrap_or_default())
+    let tag = tag(&reader, call.argument("tag"));
+    let best = |n| tag.as_ref().map(|tag| similar::similar_tags(&reader, tag, measure, n)).unwrap_or_default();
+    tag_rows(call, &reader, n, best, |score| [Cell::of(score)])
 }
 
 fn similarity(call: &Call) -> Cell<'_> {

@@ -12,7 +12,7 @@ use crate::lifecycle::succession;
 use crate::maintain::{Pending, upstream};
 use crate::pg::{Call, Cell, Class, Oid, OrRaise, Problem, Scratch, role, sql_functions, transaction};
 use crate::progress;
-use crate::space::{Maintenance, Space, SpaceId, restoring};
+use crate::space::{Maintenance, Naming, Space, SpaceId, restoring};
 use crate::storage::{Queue, StateTable};
 use crate::wakeup::{self, Work};
 
@@ -72,7 +72,7 @@ impl Status {
             Self { needs_rebuild: true, .. } => "needs_rebuild",
             Self { stored: None, .. } => "locked",
             Self { stored: Some(pending), .. } if pending.backlog.rows() > 0 => "pending",
-            Self { stored: Some(pending), .. } if pending.state.unsettled.is_some() => "settling",
+            Self { stored: Some(pending), .. } if pending.state.contents.unsettled.is_some() => "settling",
             _ => "current",
         }
     }
@@ -90,10 +90,10 @@ impl Status {
         let count = |count: u64| Cell::of(count as i64);
         let time = |time: Option<i64>| time.map_or(Cell::NULL, Cell::timestamp);
         match column {
-            "tags" => count(state.vocabulary),
-            "items" => count(state.items),
-            "skipped_items" => count(state.skipped_items),
-            "skipped_tags" => count(state.skipped_tags),
+            "tags" => count(state.contents.vocabulary),
+            "items" => count(state.contents.items),
+            "skipped_items" => count(state.contents.skipped_items),
+            "skipped_tags" => count(state.contents.skipped_tags),
             "pending" => count(backlog.rows()),
             "oldest" => time(backlog.oldest),
             "last_refresh" => time(state.last_refresh),
@@ -119,13 +119,19 @@ fn space_rows(call: &Call) -> Cell<'_> {
         scratch.run(|memory| {
             let Some(space) = Space::by_id(id).filter(may_see) else { return };
             let (status, source) = (LazyCell::new(|| Status::of(&space)), LazyCell::new(|| space.source()));
-            let source_column = |place: usize| source.as_ref().map_or(Cell::NULL, |it| memory.text(&it.1[place]));
+            let (naming, columns) = (LazyCell::new(|| Naming::of(id)), || source.as_ref().map(|(_, columns)| columns));
+            let name = |name: Option<&String>| name.map_or(Cell::NULL, |name| memory.text(name));
             rows.push_named(|column| match column {
                 "id" => memory.text(&id.to_string()),
                 "space" => Cell::of(space.table),
                 "source" => Cell::of(source.as_ref().map(|(source, _)| source.oid())),
-                "item_column" => source_column(0),
-                "tag_column" => source_column(1),
+                "item_column" => name(columns().map(|it| &it.item)),
+                "tag_column" => name(columns().map(|it| &it.tag)),
+                "scope_column" => name(columns().and_then(|it| it.scope.as_ref())),
+                "user_column" => name(columns().and_then(|it| it.user.as_ref())),
+                "names" => Cell::of(naming.as_ref().map(|it| it.table.oid())),
+                "names_key" => name(naming.as_ref().map(|it| &it.key)),
+                "names_column" => name(naming.as_ref().map(|it| &it.name)),
                 "options" => memory.text(&space.options.to_json().to_string()),
                 "state" => memory.text(status.name(&space)),
                 "unwatched" => memory.array(status.unwatched.clone()),

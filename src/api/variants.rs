@@ -17,11 +17,11 @@ fn spelling_variants(call: &Call) -> Cell<'_> {
         short_plural_similarity: call.share("short_plural_similarity"),
     };
     let reader = open_reader(call);
-    let (tag_type, text) = (reader.tag_type(), Type::plain(types::TEXT));
+    let (tag_type, text) = (reader.spelling_type(), Type::plain(types::TEXT));
     if !tag_type.is_text() {
         let message = format!("the tags of this space have type {}, which has no spelling", tag_type.name());
         Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
-            .hint("Create the space on a view that joins the tags' names.")
+            .hint("Say where their names are, with the options names, names_key and names_column.")
             .raise();
     }
     let mut rows = KeyedRows::new(call, tag_type);

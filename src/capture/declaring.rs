@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use super::{Inspection, Origin};
+use super::{Inspection, Origin, Watch};
 use crate::pg::lineage::{Tie, Ties};
 use crate::pg::text::{quote_literal, quote_name};
-use crate::pg::{Cell, Class, Code, Column, Oid, OrRaise, Problem, Type, role, sql};
-use crate::space::{Space, column, column_type};
+use crate::pg::{Cell, Class, Code, Column, OrRaise, Problem, Scratch, Type, role, sql};
+use crate::source::KeyType;
+use crate::space::{Space, column};
 
 /// Tells why a column cannot name the item that a write affects.
 struct Judge {
@@ -16,7 +17,7 @@ struct Judge {
 
 impl Judge {
     fn new(space: &Space) -> Self {
-        let item_type = column_type(&space.id.get("queue"), 0).or_raise();
+        let item_type = KeyType::of(&space.id.get("source")).or_raise().item;
         Self { ties: Ties::of(space.id.get("source").oid()), item_type }
     }
 
@@ -90,15 +91,19 @@ impl Inspection {
 
     /// The watched tables that have no index to find an item's rows by, each with its item column.
     pub fn without_item_index(&self) -> Vec<String> {
-        let watched = self.needed.iter().filter_map(|needed| Some((needed.watch.table, needed.watch.item?)));
-        let lacks_index = |&(table, column): &(Oid, i16)| {
-            let query = "SELECT FROM pg_index WHERE indrelid = $1 AND indkey[0] = $2";
-            role::with_settings(&[], || sql::catalog(query, &[Cell::of(table), Cell::of(column)], |_| ())).is_empty()
+        let lacking = |Watch { table, item, scope, user, .. }: &Watch| {
+            let (table, item) = (Class::get(*table), (*item)?);
+            let names = scope.iter().chain([&item]).map(|&column| quote_name(&table.column_name(column))).join(", ");
+            let before = scope.iter().chain(user).copied().collect();
+            (!has_index(&table, item, before)).then(|| format!("{} ({names})", table.quoted()))
         };
-        let name = |(table, column)| {
-            let table = Class::get(table);
-            format!("{} ({})", table.quoted(), quote_name(&table.column_name(column)))
-        };
-        watched.filter(lacks_index).map(name).collect()
+        self.needed.iter().filter_map(|needed| lacking(&needed.watch)).collect()
     }
+}
+
+/// Whether an index has this column first, or after only some of those that may come `before` it.
+pub fn has_index(table: &Class, column: i16, before: Vec<i16>) -> bool {
+    let (query, memory) = (include_str!("../../sql/queries/has_index.sql"), Scratch::new());
+    let parameters = [Cell::of(table.oid()), Cell::of(column), memory.array(before)];
+    !role::with_settings(&[], || sql::catalog(query, &parameters, |_| ())).is_empty()
 }

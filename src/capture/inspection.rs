@@ -10,9 +10,10 @@ use pgrx::pg_sys::{
 
 use super::trackable::{refusals, untrackable};
 use super::watch::{MOST_WATCHES, Watch};
-use crate::pg::lineage::{self, TableRead, Tie, Ties};
+use crate::pg::lineage::{self, Nulls, TableRead, Tie, Ties};
 use crate::pg::{Class, Code, Oid, Problem, Relation, catalog, role};
 use crate::shards::Shard;
+use crate::source::KeyType;
 use crate::space::{Space, SpaceId};
 
 /// The two triggers of each watched table: the end of the name, the events, and the bits that those make.
@@ -60,6 +61,8 @@ pub struct Inspection {
     /// The numbers of stored watches that are not needed.
     pub(super) spare: Vec<usize>,
     pub(super) faulty: Vec<FaultyTrigger>,
+    /// Its columns are not those of the source's keys.
+    pub(super) queue_is_outdated: bool,
     /// The watches that our triggers on the base tables name. A migration tool may copy those of an earlier table.
     in_use: BTreeSet<usize>,
     /// Why the source cannot be tracked, for a space that should be.
@@ -74,8 +77,9 @@ pub fn trigger_name(id: SpaceId, number: usize, kind: usize) -> String {
 
 impl Inspection {
     pub fn new(space: &Space) -> Self {
-        let (id, generation, source) = (space.id, catalog::generation(), space.id.get("source").oid());
-        let reads = lineage::reads(source);
+        let (id, generation, view) = (space.id, catalog::generation(), space.id.get("source"));
+        let (source, reads) = (view.oid(), lineage::reads(view.oid()));
+        let key_types = KeyType::of(&view).ok().zip(id.find("queue").and_then(|queue| KeyType::of(&queue).ok()));
         let stored = Watch::all(id);
         let mut this = Self {
             id,
@@ -84,12 +88,15 @@ impl Inspection {
             needed: vec![],
             spare: vec![],
             faulty: vec![],
+            queue_is_outdated: key_types.is_some_and(|(wanted, found)| !wanted.is_same(&found)),
             in_use: BTreeSet::new(),
             refusal: reads.changes_by_itself.filter(|_| space.is_tracked()).map(untrackable),
             generation,
         };
 
-        let (origins, ties, refusal) = (lineage::origins(source, 1), LazyCell::new(|| Ties::of(source)), refusals());
+        let origins = [("item", Nulls::Ignored), ("scope", Nulls::Ignored), ("user_key", Nulls::Counted)]
+            .map(|(name, nulls)| view.column(name).map_or(Vec::new(), |it| lineage::origins(source, it.number, nulls)));
+        let (ties, refusal) = (LazyCell::new(|| Ties::of(source)), refusals());
         let mut free = (1..=MOST_WATCHES).filter(|number| stored.iter().all(|(used, _)| used != number));
         // By name, so that watches get the same numbers in every database.
         let tables = reads.tables.into_iter().filter_map(|(table, read)| Some((Class::find(table.into())?, read)));
@@ -158,6 +165,7 @@ impl Inspection {
     /// Whether every write to the source is noticed, and for what it is.
     pub fn is_sound(&self) -> bool {
         self.refusal.is_none()
+            && !self.queue_is_outdated
             && self.faulty.is_empty()
             && self.needed.iter().all(|needed| needed.is_stored)
             && self.in_use.iter().all(|&number| self.needed.iter().any(|needed| needed.number == number))
@@ -202,7 +210,8 @@ impl Inspection {
         });
         let watches = self.needed.iter().filter(|needed| !needed.is_stored);
         let watches = watches.map(move |needed| format!("the watch on {} is out of date", name(needed.watch.table)));
-        self.refusal.iter().map(|refusal| refusal.message.clone()).chain(triggers).chain(watches)
+        let queue = self.queue_is_outdated.then(|| "the queue is for other keys than the source has".into());
+        self.refusal.iter().map(|refusal| refusal.message.clone()).chain(triggers).chain(watches).chain(queue)
     }
 
     /// The base tables on which any write schedules a rebuild.
@@ -225,15 +234,20 @@ fn is_sharded(space: &Space, table: &Class, family: &[Class]) -> bool {
         && !space.is_feed
 }
 
-fn needed_watch(table: &Class, read: TableRead, origins: &[(Oid, i16)], declared: Option<i16>) -> Watch {
-    // Each use of the table must be one that the item column comes straight from.
-    let traced = origins.iter().filter(|origin| origin.0 == table.oid()).map(|origin| origin.1);
-    let automatic = traced.clone().all_equal_value().ok().filter(|_| traced.count() == read.uses);
+/// `origins` are those of the item, the scope and the user.
+fn needed_watch(table: &Class, read: TableRead, origins: &[Vec<(Oid, i16)>; 3], declared: Option<i16>) -> Watch {
     let is_virtual = |&column: &i16| table.column_at(column).is_some_and(|column| column.is_virtual);
+    // Each use of the table must be one that the source's column comes straight from.
+    let [item, scope, user] = origins.each_ref().map(|origins| {
+        let traced = origins.iter().filter(|origin| origin.0 == table.oid()).map(|origin| origin.1);
+        traced.clone().all_equal_value().ok().filter(|column| traced.count() == read.uses && !is_virtual(column))
+    });
     Watch {
         table: table.oid(),
         with_descendants: read.with_descendants,
-        item: declared.or(automatic).filter(|item| !is_virtual(item)),
+        item: declared.or(item).filter(|item| !is_virtual(item)),
+        scope,
+        user,
         declared: declared.is_some(),
         columns: if read.columns.iter().any(is_virtual) { [0].into() } else { read.columns },
     }

@@ -3,13 +3,14 @@
 use foldhash::HashSet;
 use itertools::{Itertools, iproduct};
 
-use super::Inspection;
 use super::inspection::{FaultyTrigger, TRIGGERS, trigger_name};
+use super::{Inspection, Watch};
 use crate::pg::lock::{self, Mode};
 use crate::pg::text::quote_name;
-use crate::pg::{Cell, Class, Oid, Relation, Scratch, Tuple, role, sql};
+use crate::pg::{Cell, Class, Oid, OrRaise, Relation, Scratch, Tuple, role, sql};
+use crate::source::KeyType;
 use crate::space::{Space, SpaceId, ddl};
-use crate::storage::{access, layout};
+use crate::storage::{access, refit};
 
 /// A trigger's table and name.
 type Trigger = (Oid, String);
@@ -39,21 +40,25 @@ impl Inspection {
         self.require_trackable();
         let (id, strays) = (self.id, self.stray_triggers());
         let outdated = self.needed.iter().filter(|needed| !needed.is_stored).collect_vec();
-        // A writer must finish under the old watch, so its whole family is locked.
-        let changed = outdated.iter().flat_map(|needed| needed.family.iter().copied());
+        // A writer must finish under the old watch and queue, so its whole family is locked.
+        let changed = self.needed.iter().filter(|needed| !needed.is_stored || self.queue_is_outdated);
+        let changed = changed.flat_map(|needed| needed.family.iter().copied());
         let changed = changed.chain(self.faulty.iter().map(|faulty| faulty.table)).map(|table| (table, Mode::Triggers));
-        lock::politely(&changed.chain(strays.iter().map(|stray| (stray.0, Mode::Exclusive))).unique().collect_vec());
+        let replaced = strays.iter().map(|stray| stray.0).chain(self.queue_is_outdated.then(|| id.get("queue").oid()));
+        lock::politely(&changed.chain(replaced.map(|table| (table, Mode::Exclusive))).unique().collect_vec());
 
-        let mut missed = !(strays.is_empty() && outdated.is_empty() && self.spare.is_empty());
+        let mut missed = !(strays.is_empty() && outdated.is_empty() && self.spare.is_empty()) || self.queue_is_outdated;
         drop_triggers(&strays);
         for number in self.spare.iter().copied().chain(outdated.iter().map(|needed| needed.number)) {
-            ddl::run(&format!("DROP VIEW IF EXISTS tagsim.{id}_watch{number}"));
+            Watch::remove(id, number);
         }
-        for needed in &outdated {
-            ddl::run(&needed.watch.create_command(id, needed.number));
-            layout::read_as_invoker(&id.get(&format!("watch{}", needed.number)));
+        outdated.iter().for_each(|needed| needed.watch.store(id, needed.number));
+        if self.queue_is_outdated {
+            ddl::run(&format!("DROP MATERIALIZED VIEW tagsim.{id}_definition"));
+            refit::fit_queue(space, KeyType::of(&id.get("source")).or_raise());
+            space.define();
         }
-        if !outdated.is_empty() {
+        if !outdated.is_empty() || self.queue_is_outdated {
             access::align(space);
         }
         for &FaultyTrigger { table, number, kind, exists } in &self.faulty {

@@ -7,8 +7,10 @@ mod trackable;
 mod trigger;
 mod watch;
 
+pub use declaring::has_index;
 pub use inspection::{Inspection, Origin};
 pub use install::{drop_triggers, triggers_of};
+pub use watch::Watch;
 
 use crate::pg::lock::Mode;
 use crate::pg::{Object, Oid};

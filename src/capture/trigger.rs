@@ -10,8 +10,9 @@ use crate::pg::{
     Call, Cell, Class, Column, Event, Key, Oid, Relation, TriggerCall, Type, Value, backend_local, catalog,
     sql_functions, transaction,
 };
-use crate::space::{Maintenance, Space, SpaceId, column_type, restoring};
-use crate::storage::Queue;
+use crate::source::KeyType;
+use crate::space::{Maintenance, Space, SpaceId, restoring};
+use crate::storage::{Queue, QueuedKey};
 
 sql_functions!(capture);
 
@@ -29,19 +30,29 @@ struct Channel {
     id: SpaceId,
     number: usize,
     queue: Oid,
-    item_type: Type,
+    key_type: KeyType,
     watch: Option<Watch>,
     wakes_worker: bool,
     /// The key last queued, and the command that queued it.
-    last: Option<((u32, u32), Option<Value>)>,
+    last: Option<((u32, u32), Option<QueuedKey>)>,
 }
 
 /// What one trigger needs to know, in the numbering of its own table's columns.
 struct Route {
     channel: usize,
     item: Option<(Column, Type)>,
+    scope: Option<(Column, Type)>,
+    user: Option<(Column, Type)>,
     /// The columns whose change matters. They are looked up at the first update.
     columns: Option<Vec<Column>>,
+}
+
+/// A `QueuedKey` that is still in the row.
+#[derive(Clone, Copy)]
+struct RowKey<'a> {
+    item: Key<'a>,
+    scope: Option<Key<'a>>,
+    user: Option<Option<Key<'a>>>,
 }
 
 backend_local! {
@@ -79,10 +90,26 @@ impl Route {
         if channel.watch.as_ref().is_some_and(|watch| !table.descends_from(watch.table)) {
             return None;
         }
-        let item = channel.watch.as_ref().and_then(|watch| own_column(watch, watch.item?, &table));
-        let item = item.map(|column| (column, Type::of(&column)));
-        let item = item.filter(|(_, found)| found.shares_keys_with(&channel.item_type));
-        Some(Self { channel: place, item, columns: None })
+        let find = |column: fn(&Watch) -> Option<i16>, queued: Option<Type>| {
+            let column = channel.watch.as_ref().and_then(|watch| own_column(watch, column(watch)?, &table))?;
+            Type::of(&column).shares_keys_with(&queued?).then(|| (column, Type::of(&column)))
+        };
+        let KeyType { scope, user, item, .. } = channel.key_type;
+        let (item, scope, user) =
+            (find(|it| it.item, Some(item)), find(|it| it.scope, scope), find(|it| it.user, user));
+        Some(Self { channel: place, item, scope, user, columns: None })
+    }
+
+    /// `None` for a row that the source ignores.
+    #[inline(always)]
+    fn key<'a>(&self, cell: impl Fn(&Column) -> Cell<'a>, queued: &KeyType) -> Option<RowKey<'a>> {
+        let read = |(column, of): &(Column, Type)| of.key(cell(column));
+        let item = read(self.item.as_ref()?).filter(|&item| queued.item.holds(item))?;
+        let scope = match &self.scope {
+            Some(scope) => Some(read(scope)?),
+            None => None,
+        };
+        Some(RowKey { item, scope, user: self.user.as_ref().map(read) })
     }
 
     #[inline]
@@ -93,15 +120,35 @@ impl Route {
                 return;
             }
         }
-        let Some((column, column_type)) = self.item.as_ref().filter(|_| event != Event::Truncate) else {
+        if self.item.is_none() || event == Event::Truncate {
             return channel.queue(None);
-        };
-        let new = (event == Event::Update).then(|| trigger.new_row(column));
-        for cell in std::iter::once(trigger.row(column)).chain(new) {
-            if let Some(key) = column_type.key(cell).filter(|&key| channel.item_type.holds(key)) {
-                channel.queue(Some(key));
-            }
         }
+        if let Some(key) = self.key(|column| trigger.row(column), &channel.key_type) {
+            channel.queue(Some(key));
+        }
+        if event == Event::Update
+            && let Some(key) = self.key(|column| trigger.new_row(column), &channel.key_type)
+        {
+            channel.queue(Some(key));
+        }
+    }
+}
+
+impl RowKey<'_> {
+    #[inline(always)]
+    fn is(&self, other: &QueuedKey, types: &KeyType) -> bool {
+        let is_same = |of: Option<Type>, key: Option<Key>, value: Option<&Value>| {
+            of.is_none_or(|of| value.map(|value| of.borrow(value)) == key)
+        };
+        types.item.borrow(&other.item) == self.item
+            && is_same(types.scope, self.scope, other.scope.as_ref())
+            && is_same(types.user, self.user.flatten(), other.user.as_ref().and_then(Option::as_ref))
+    }
+
+    fn own(&self, types: &KeyType) -> QueuedKey {
+        let own = |of: Option<Type>, key: Option<Key>| of.zip(key).map(|(of, key)| of.own(key));
+        let user = self.user.map(|user| own(types.user, user));
+        QueuedKey { item: types.item.own(self.item), scope: own(types.scope, self.scope), user }
     }
 }
 
@@ -117,7 +164,7 @@ impl Channel {
             id,
             number,
             queue: queue.oid(),
-            item_type: column_type(&queue, 0).ok()?,
+            key_type: KeyType::of(&queue).ok()?,
             watch: id.find(&format!("watch{number}")).and_then(|view| Watch::read(&view)),
             wakes_worker: Space::by_id(id).is_none_or(|space| space.options.maintenance == Maintenance::Worker),
             last: None,
@@ -133,17 +180,21 @@ impl Channel {
 
     /// Skips a key that this very command has just queued. A refresh in between would have started a new command.
     #[inline]
-    fn queue(&mut self, key: Option<Key>) {
+    fn queue(&mut self, key: Option<RowKey>) {
         let command = transaction::current_command();
         let last = self.last.as_ref().filter(|last| last.0 == command);
-        if last.is_some_and(|(_, last)| last.as_ref().map(|last| self.item_type.borrow(last)) == key) {
+        let is_repeated = last.is_some_and(|(_, last)| match (last, &key) {
+            (Some(last), Some(key)) => key.is(last, &self.key_type),
+            (last, key) => last.is_none() && key.is_none(),
+        });
+        if is_repeated {
             return;
         }
         let relation = Relation::try_open(self.queue, Mode::Write);
-        let Some(Ok(queue)) = relation.map(|relation| Queue::new(relation, self.item_type, Mode::Write)) else {
+        let Some(Ok(queue)) = relation.map(|relation| Queue::new(relation, self.key_type, Mode::Write)) else {
             return;
         };
-        let key = key.map(|key| self.item_type.own(key));
+        let key = key.map(|key| key.own(&self.key_type));
         queue.push(key.as_ref());
         // Read again, because the transaction may have got its id only now.
         self.last = Some((transaction::current_command(), key));

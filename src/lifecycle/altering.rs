@@ -5,11 +5,11 @@ use super::{Build, build_or_schedule, keep_up, succession};
 use crate::capture::{self, Inspection};
 use crate::maintain::Applier;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, Problem, transaction};
+use crate::pg::{OrRaise, transaction};
 use crate::space::{Binding, Options};
 use crate::storage::{Queue, StateTable, access};
 
-pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, mut build: Build) {
+pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, build: Build) {
     let old = applier.space.clone();
     applier.space.options = options;
     applier.space.define();
@@ -20,12 +20,7 @@ pub fn alter(applier: &mut Applier, options: Options, binding: Option<Binding>, 
     let mut is_outdated =
         !old.ready || old.unreadable.is_some() || !old.options.give_same_table(&applier.space.options);
     if let Some(binding) = &binding {
-        let keeps_writers_out = rebind(applier, binding);
-        if keeps_writers_out && build == Build::Now && old.is_tracked() && is_tracked {
-            Problem::notice("the items have a new type, so the rebuild is left to the worker or the next refresh")
-                .tell();
-            build = Build::Later;
-        }
+        rebind(applier, binding);
         is_outdated = true;
     } else {
         is_outdated |= succession::follow(applier).or_raise();

@@ -1,15 +1,17 @@
 //! Makes the objects of a new, empty space, which belongs to the current user.
 
+use super::cosine_table;
 use crate::pg::text::{quote_name, quote_qualified};
 use crate::pg::{Class, Oid, Problem, catalog, role, sql};
-use crate::space::{self, Binding, Options, Space, SpaceId, ddl, schema};
+use crate::space::{self, Binding, Options, Space, SpaceId, ddl};
 use crate::storage::{FormerName, access, layout};
 
 pub fn create(namespace: Oid, name: &str, binding: &Binding, options: &Options) -> Space {
-    let id = SpaceId::for_table(&role::with_settings(&[], || quote_qualified(namespace, name)));
+    let table = role::with_settings(&[], || quote_qualified(namespace, name));
+    let id = SpaceId::for_table(&table);
     layout::create(id, binding);
     // The user makes this one, so that it gets their default privileges.
-    ddl::run_as(role::current(), &cosine_table(id, &quote_qualified(namespace, name), &binding.source));
+    ddl::run_as(role::current(), &format!("CREATE VIEW {table} AS {}", cosine_table::query(id, binding, false)));
     finish(id, catalog::find_relation(namespace, name).expect("made above"), options)
 }
 
@@ -17,15 +19,8 @@ pub fn create(namespace: Oid, name: &str, binding: &Binding, options: &Options) 
 pub fn create_feed(id: SpaceId, binding: &Binding, options: &Options) -> Space {
     layout::create(id, binding);
     layout::create_log(id, binding);
-    let table = quote_qualified(schema(), &format!("{id}_feed"));
-    ddl::run(&format!(include_str!("../../sql/space/cosine_table.sql"), id = id, table = table, filter = ""));
+    ddl::run(&format!("CREATE VIEW tagsim.{id}_feed AS {}", cosine_table::query(id, binding, true)));
     finish(id, id.get("feed"), options)
-}
-
-pub(super) fn cosine_table(id: SpaceId, table: &str, source: &Class) -> String {
-    // Any partitioned table may become a sharded one.
-    let filter = if source.kind() == b'p' { "WHERE tagsim.ensure_worker()" } else { "" };
-    format!(include_str!("../../sql/space/cosine_table.sql"), id = id, table = table, filter = filter)
 }
 
 fn finish(id: SpaceId, table: Class, options: &Options) -> Space {

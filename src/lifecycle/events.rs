@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::dropping::drop_remains;
 use super::reach::{all_spaces, spaces_on, spaces_using};
-use super::{keep_up, succession};
+use super::{keep_up, retyping, succession};
 use crate::capture::{self, Inspection, wake_worker};
 use crate::maintain::{Applier, upstream};
 use crate::pg::catalog::TriggerInfo;
@@ -23,14 +23,14 @@ sql_functions!(follow_ddl);
 const MOST_UPDATED_AT_ONCE: usize = 100;
 
 fn follow_ddl(call: &Call) -> Cell<'_> {
-    let (event, restorer) = (call.ddl_event(), restoring::restorer());
+    let (event, restorer, user) = (call.ddl_event(), restoring::restorer(), role::current());
     // A cascade may have taken all of a space but its triggers.
     let has_spaces = || SpaceId::any() || (matches!(event, DdlEvent::Drop) && capture::has_triggers());
     if space::ddl::is_running() || process::is_being_upgraded() || !has_spaces() {
         return Cell::NULL;
     }
     role::run_as(role::SUPERUSER, || match event {
-        DdlEvent::Start(intent) => before_command(intent),
+        DdlEvent::Start(intent) => before_command(intent, user),
         DdlEvent::End => after_commands(&ddl::commands(), restorer),
         DdlEvent::Drop => after_drop(&ddl::dropped(), restorer),
         DdlEvent::Rewrite => ddl::recomputed_table().into_iter().for_each(rebuild_spaces_on),
@@ -52,7 +52,7 @@ fn rebuild_spaces_on(table: Oid) {
     spaces_on(table).into_iter().filter_map(Space::by_id).for_each(|space| schedule_rebuild(&space));
 }
 
-fn before_command(intent: Option<Intent>) {
+fn before_command(intent: Option<Intent>, user: Oid) {
     succession::before_rename(std::iter::empty());
     match intent {
         Some(Intent::RenameRelation(relation)) => {
@@ -61,6 +61,7 @@ fn before_command(intent: Option<Intent>) {
         Some(Intent::RenameSchema) => succession::before_rename(all_spaces()),
         // The request commits with the first step, which hides the partition.
         Some(Intent::DetachConcurrently { parent }) => rebuild_spaces_on(parent),
+        Some(Intent::Retype { table, columns }) => retyping::before(table, &columns, user),
         None => {}
     }
 }
@@ -69,6 +70,7 @@ fn after_commands(commands: &[Command], restorer: Option<Oid>) {
     if commands.iter().any(|command| command.verb == Verb::Update && ddl::is_extension(command.object, "tagsim")) {
         return after_our_update();
     }
+    retyping::after(commands);
     succession::after_rename();
     // First, since a space that moves is then reached through its new source.
     for space in succession::spaces_with_name_taken_by(commands) {

@@ -1,18 +1,21 @@
 //! A space's life: creating, changing and dropping it, and following the DDL and the restores around it.
 
 mod altering;
+mod cosine_table;
 mod creating;
 mod dropping;
 mod events;
 mod loading;
 mod reach;
 mod rebinding;
+mod retyping;
 pub mod succession;
 mod tracking;
 
 pub use altering::alter;
 pub use creating::{create, create_feed};
 pub use dropping::drop_space;
+pub use rebinding::rename_tags;
 pub use tracking::{Build, adopt, build_or_schedule, rebuild, refresh, start};
 
 use crate::space::Space;

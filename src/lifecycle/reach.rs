@@ -7,10 +7,23 @@ use foldhash::HashSet;
 use crate::capture;
 use crate::pg::lineage::{self, Ingredients};
 use crate::pg::{Class, Object, Oid};
-use crate::space::{self, Space, SpaceId};
+use crate::space::{self, Naming, Space, SpaceId};
 
 /// The spaces that this relation is a part of, the cosine table of, or behind the source of.
 pub fn spaces_on(relation: Oid) -> BTreeSet<SpaceId> {
+    reached(relation, |view| !is_naming(view))
+}
+
+/// The same, and those that take their tags' names from it.
+pub fn spaces_reading(relation: Oid) -> BTreeSet<SpaceId> {
+    reached(relation, |_| true)
+}
+
+pub fn is_naming(view: &Class) -> bool {
+    SpaceId::of_part(view).is_some_and(|id| view.name() == format!("{id}_{}", Naming::VIEW))
+}
+
+fn reached(relation: Oid, passes: impl Fn(&Class) -> bool) -> BTreeSet<SpaceId> {
     let Some(relation) = Class::find(relation) else { return BTreeSet::new() };
     if relation.kind() == b'i' && relation.schema() == space::schema() {
         let indexed = Object::relation(relation.oid()).dependencies().into_iter().map(|step| step.referenced);
@@ -24,7 +37,7 @@ pub fn spaces_on(relation: Oid) -> BTreeSet<SpaceId> {
         spaces.extend(SpaceId::of_part(&relation));
         let rules = Object::relation(relation.oid()).dependents().filter(|it| it.catalog == Object::RULES);
         let next = rules.filter_map(Object::relation_of).chain(relation.parents());
-        open.extend(next.filter(|&next| seen.insert(next)).filter_map(Class::find));
+        open.extend(next.filter(|&next| seen.insert(next)).filter_map(Class::find).filter(&passes));
     }
     spaces
 }

@@ -12,7 +12,7 @@ use crate::capture::schedule_rebuild;
 use crate::maintain::Applier;
 use crate::pg::ddl::Command;
 use crate::pg::{Class, Code, Object, Problem, backend_local, lineage, role, transaction};
-use crate::space::{Binding, Space, SpaceId};
+use crate::space::{Binding, Columns, Space, SpaceId};
 use crate::storage::{FormerName, Names, Queue};
 
 backend_local! {
@@ -35,15 +35,17 @@ pub(super) fn after_rename() {
 }
 
 /// The relation and the columns that these names mean now, unless those are what the space reads.
-fn successor(space: &Space, names: &Names) -> Option<(Class, [String; 2])> {
+fn successor(space: &Space, names: &Names) -> Option<(Class, Columns<String>)> {
     let (holder, (source, bound)) = (names.holder()?, space.source()?);
     let is_source = holder.oid() == source.oid();
-    let mut columns = bound.clone();
-    for (column, former) in columns.iter_mut().zip(&names.columns) {
-        if holder.column(former).is_some() && !(is_source && bound.contains(former)) {
-            column.clone_from(former);
-        }
-    }
+    let column = |role: &str| {
+        let [own, former] = [&bound, &names.columns].map(|all| all.iter().find(|it| it.0 == role).map(|it| it.1));
+        let is_taken = |former: &&String| {
+            holder.column(former).is_some() && !(is_source && bound.iter().any(|it| it.1 == *former))
+        };
+        own.map(|own| former.filter(is_taken).unwrap_or(own).clone())
+    };
+    let columns = Columns::by_role(column)?;
     let is_new =
         if is_source { columns != bound } else { b"rpvmf".contains(&holder.kind()) && !is_alias(&holder, &source) };
     is_new.then_some((holder, columns))

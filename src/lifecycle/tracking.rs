@@ -83,9 +83,16 @@ fn make_ready(applier: &mut Applier) {
 fn build(applier: &mut Applier, recount: Recount) {
     let compute = applier.compute();
     let notice = then_track(applier, &compute, |applier| {
-        let notice = applier.build(recount, &compute).into_notice(&applier.space.name(), &compute);
+        let notice = applier.build(recount, &compute).into_notice(&applier.space, &compute);
         // Without statistics the planner takes a tag's list for thousands of rows.
         ddl::run_as(applier.space.owner, &format!("ANALYZE (SKIP_LOCKED) tagsim.{}_tags (tag)", applier.space.id));
+        if applier.space.is_scoped {
+            let id = applier.space.id;
+            ddl::run_as(
+                applier.space.owner,
+                &format!("ANALYZE (SKIP_LOCKED) tagsim.{id}_tags (scope), tagsim.{id}_scopes"),
+            );
+        }
         notice
     });
     match applier.capture.without_item_index().first() {

@@ -1,11 +1,13 @@
 //! Counts the rows of tags that enter the vocabulary, from their items.
 
-use tagsim_core::{Carriers, Change, Incidence, Model, Row, TagId};
+use foldhash::HashSet;
+use tagsim_core::{Carriers, Change, Incidence, Model, Row, TagId, companies};
 
 use super::cache::Loaded;
 use crate::compute::Compute;
 use crate::pg::Problem;
 use crate::pg::allocator::memory_in_use;
+use crate::source::UserRuns;
 use crate::storage::ItemTable;
 
 /// The items of tags that do not enter yet may take one part in this many of the free memory.
@@ -15,7 +17,7 @@ const LEAST_FREE_DIVISOR: usize = 8;
 /// About what one item of one tag takes.
 const BYTES_PER_ITEM: usize = 160;
 
-fn is_kept(model: &Model, tag: TagId) -> bool {
+pub fn is_kept(model: &Model, tag: TagId) -> bool {
     Carriers::is_worth_keeping(model.items(tag), model.settings.min_count)
 }
 
@@ -31,15 +33,43 @@ fn likeliest(model: &Model, tag_ids: usize, room: usize) -> Vec<u32> {
     kept
 }
 
-/// Notes a batch that the model does not hold yet.
-pub fn follow(before: &Incidence, after: &Incidence, Loaded { model, carriers, .. }: &mut Loaded, compute: &Compute) {
+pub fn make_room(loaded: &mut Loaded, compute: &Compute) {
     if compute.free_memory() < compute.memory_limit() / LEAST_FREE_DIVISOR {
-        *carriers = Carriers::default();
+        loaded.carriers = Carriers::default();
     }
+}
+
+/// Notes a batch of items that the model does not hold yet.
+pub fn follow([before, after]: &[Incidence; 2], Loaded { model, carriers, .. }: &mut Loaded, compute: &Compute) {
     compute.run(|_| {
         carriers.replace(before, after, |tag| is_kept(model, tag));
         Ok(())
     });
+}
+
+/// Notes the stored items, or the users' companies, of the tags that have a weight and are `wanted`.
+fn scan(
+    carriers: &mut Carriers,
+    store: &ItemTable,
+    weights: &[u32],
+    wanted: impl Fn(TagId) -> bool,
+    compute: &Compute,
+) {
+    let wanted = |tag: TagId| weights[tag as usize] > 0 && wanted(tag);
+    if store.key_type.user.is_none() {
+        return store.scan_weighted(weights, compute, |set, _, _| carriers.add(set, wanted));
+    }
+    let (mut users, mut posts) = (UserRuns::new(store.key_type), HashSet::<Box<[TagId]>>::default());
+    let mut add_user = |posts: HashSet<Box<[TagId]>>| {
+        companies(posts.iter().map(|post| &post[..]), wanted).iter().for_each(|company| carriers.add_company(company));
+    };
+    store.scan_weighted(weights, compute, |post, _, key| {
+        if !users.continues(store.key_type.borrow(&key())) {
+            add_user(std::mem::take(&mut posts));
+        }
+        posts.insert(post.into());
+    });
+    add_user(posts);
 }
 
 /// The item store must hold the change already, and the model not yet.
@@ -61,10 +91,7 @@ pub fn rows(
         let room = compute.free_memory() / MEMORY_DIVISOR;
         let (ceiling, mut kept) = (memory_in_use() + room, likeliest(model, dictionary.ids(), room));
         tags.iter().for_each(|&tag| kept[tag as usize] = 1);
-        store.scan_weighted(&kept, compute, |set, _, _| {
-            let has_room = memory_in_use() < ceiling;
-            carriers.add(set, |tag| kept[tag as usize] > 0 && (has_room || tags.binary_search(&tag).is_ok()));
-        });
+        scan(carriers, store, &kept, |tag| memory_in_use() < ceiling || tags.binary_search(&tag).is_ok(), compute);
         if !is_complete(carriers) {
             Problem::damaged("a tag's count is not the number of its items").raise();
         }

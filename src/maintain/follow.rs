@@ -11,6 +11,7 @@
 
 use tagsim_core::{ChangeSum, Strategy, TagId};
 
+use super::changing::Changing;
 use super::update::Update;
 use super::upstream::{Rebuilds, Turn};
 use super::{Applier, Refreshed};
@@ -54,9 +55,10 @@ pub(super) fn follow(
     }
 
     if !steps.is_empty() || applier.would_settle(&state) {
-        let mut update = Update::begin(applier, &storage, state, strategy, report, compute);
-        apply_steps(steps, &mut update);
-        return update.finish();
+        let scope = storage.scopes.find(None, &state);
+        let mut changing = Changing::begin(applier, &storage, state, strategy, report, compute);
+        changing.update(scope, |update| apply_steps(steps, update));
+        return changing.finish();
     }
     if state != old {
         storage.state.write(&state);

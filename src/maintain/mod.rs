@@ -3,6 +3,7 @@
 mod batch;
 mod build;
 mod cache;
+mod changing;
 mod compare;
 mod counter;
 mod entering;
@@ -11,9 +12,12 @@ mod pending;
 mod reading;
 mod refresh;
 mod settling;
+mod small_scopes;
 mod update;
 pub mod upstream;
+mod users;
 mod verify;
+mod whereabouts;
 
 pub use cache::{forget, forget_all, read_model, reload_time, use_idle_time};
 pub use pending::Pending;

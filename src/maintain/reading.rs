@@ -1,4 +1,4 @@
-//! All items of a local source, as a build has read them.
+//! All items of one scope of a local source, as a build has read them.
 //!
 //! A build that may run out of memory goes through them twice: to count them, and to store them once it has its lists.
 //! So it fails before it has written anything.
@@ -6,10 +6,10 @@
 use tagsim_core::{ListRules, PairSample, TagId};
 
 use super::Applier;
-use super::counter::count_items;
+use super::counter::{Intake, count_items};
 use crate::compute::Compute;
 use crate::pg::allocator::memory_in_use;
-use crate::pg::{Kind, process, transaction};
+use crate::pg::{Key, Kind, process, transaction};
 use crate::progress::Phase;
 use crate::settings;
 use crate::source::{Counted, Dictionary, ItemStream, Source};
@@ -26,67 +26,81 @@ pub struct Reading {
     items: ItemStream,
     /// At least their number.
     groups: u64,
-    /// The new id of each tag. The most used come first.
-    ids: Vec<TagId>,
-    /// The tags from this id on are in too few rows to be in the vocabulary.
-    paired: TagId,
+    tag_ids: usize,
+    /// The most used tags come first. Those from this id on are in too few rows to be in the vocabulary.
+    pub paired: TagId,
     lists: ListRules,
     is_stored: bool,
 }
 
+fn paired(source: &Source, least_rows: u32) -> usize {
+    source.frequencies.iter().filter(|&&rows| rows >= least_rows).count()
+}
+
+fn most_bytes(paired: usize) -> usize {
+    paired.saturating_pow(2).saturating_mul(MOST_BYTES_PER_PAIR)
+}
+
 impl Reading {
-    pub fn new(applier: &Applier, dictionary: &mut Dictionary, compute: &Compute) -> Self {
+    /// Also returns the tags, under their new ids.
+    pub fn new(applier: &Applier, mut source: Source) -> (Self, Dictionary) {
         let space = &applier.space;
-        compute.enter(Phase::Reading, applier.capture.estimated_rows());
-        let source = Source::read(space, None, dictionary, compute);
-        applier.leave_source();
         let least = if applier.keeps_rare_pairs() { 0 } else { space.settings(&space.options).min_count };
-        let paired = source.frequencies.iter().filter(|&&rows| rows >= least).count() as TagId;
-        let (ids, groups) = (dictionary.renumber(&source.frequencies), source.groups());
-        Self { items: source.items(), groups, ids, paired, lists: space.options.lists(), is_stored: false }
+        let (paired, groups) = (paired(&source, least) as TagId, source.groups());
+        let ids = source.dictionary.renumber(&source.frequencies);
+        let (items, dictionary) = source.into_items(ids);
+        let (tag_ids, lists) = (dictionary.ids(), space.options.lists());
+        (Self { items, groups, tag_ids, paired, lists, is_stored: false }, dictionary)
+    }
+
+    /// What building these rows takes at worst.
+    pub fn most_bytes(source: &Source, min_count: u32) -> usize {
+        most_bytes(paired(source, min_count))
     }
 
     pub fn count(&mut self, store: &ItemTable, compute: &Compute) -> Counted {
         compute.enter(Phase::Counting, self.groups);
-        let most = (self.paired as usize).saturating_pow(2).saturating_mul(MOST_BYTES_PER_PAIR);
-        let is_sure_to_fit = most <= compute.free_memory() / 2;
-        self.or_tell_need(compute, |this| {
-            let paired = this.paired;
-            count_items(
-                this.ids.len(),
-                |tag| tag < paired,
-                compute,
-                |count| {
-                    if is_sure_to_fit { this.store_and(store, compute, count) } else { this.each(count) }
-                },
-            )
-        })
+        let (paired, shape) = (self.paired, (self.tag_ids, self.items.key_type()));
+        if most_bytes(paired as usize) <= compute.free_memory() / 2 {
+            return count_items(shape, |tag| tag < paired, compute, |count| self.store_and(store, compute, count));
+        }
+        self.or_tell_need(compute, |this| count_items(shape, |tag| tag < paired, compute, |count| this.each(count)))
     }
 
-    /// Replaces the item store, unless `count` has.
+    /// Leaves all items in one batch.
+    pub fn store_and_take_in(mut self, store: &ItemTable, compute: &Compute) -> Intake {
+        let (mut intake, paired) = (Intake::new(self.tag_ids, self.items.key_type()), self.paired);
+        self.store_and(store, compute, |key, tags| {
+            compute.step(1);
+            intake.add((key, tags), |tag| tag < paired, |_| ());
+        });
+        intake
+    }
+
+    /// Stores the items, unless `count` has.
     pub fn store(mut self, store: &ItemTable, compute: &Compute) {
         if !self.is_stored {
             compute.enter(Phase::Writing, self.groups);
-            self.store_and(store, compute, |_| compute.step(1));
+            self.store_and(store, compute, |_, _| compute.step(1));
         }
     }
 
-    fn store_and(&mut self, store: &ItemTable, compute: &Compute, mut visit: impl FnMut(&[TagId])) {
+    fn store_and(&mut self, store: &ItemTable, compute: &Compute, mut visit: impl FnMut(Key, &[TagId])) {
         store.clear(|| compute.step(1));
         let mut writer = store.writer();
         self.items.rewind();
-        while let Some((key, tags)) = self.items.lend(&self.ids) {
-            visit(tags);
+        while let Some((key, tags)) = self.items.lend() {
+            visit(key, tags);
             writer.push(key, tags);
         }
         writer.finish();
         self.is_stored = true;
     }
 
-    fn each(&mut self, mut visit: impl FnMut(&[TagId])) {
+    fn each(&mut self, mut visit: impl FnMut(Key, &[TagId])) {
         self.items.rewind();
-        while let Some((_, tags)) = self.items.lend(&self.ids) {
-            visit(tags);
+        while let Some((key, tags)) = self.items.lend() {
+            visit(key, tags);
         }
     }
 
@@ -102,8 +116,8 @@ impl Reading {
 
     fn need(&mut self) -> usize {
         let (held, paired, mut sample) =
-            (memory_in_use() + BYTES_PER_TAG * self.ids.len(), self.paired, PairSample::default());
-        self.each(|tags| {
+            (memory_in_use() + BYTES_PER_TAG * self.tag_ids, self.paired, PairSample::default());
+        self.each(|_, tags| {
             process::check_for_interrupts();
             sample.add(&tags[..tags.partition_point(|&tag| tag < paired)]);
         });

@@ -6,7 +6,7 @@
 
 use tagsim_core::{Strategy, Waiting};
 
-use super::update::Update;
+use super::changing::Changing;
 use super::{Applier, Refreshed};
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
@@ -46,8 +46,13 @@ pub(super) enum Allowance {
 
 impl Applier {
     /// `None` if this is no time to settle. Lists that are stored in part would soon wait again.
-    pub(super) fn allowance(&self, state: &State, is_busy: impl FnOnce() -> bool) -> Option<Allowance> {
-        let unsettled = state.unsettled?;
+    pub(super) fn allowance(
+        &self,
+        state: &State,
+        unsettled: Option<Unsettled>,
+        is_busy: impl FnOnce() -> bool,
+    ) -> Option<Allowance> {
+        let unsettled = unsettled?;
         if self.caller == Caller::User || unsettled.tolerance > self.space.options.tolerance {
             return Some(Allowance::Unlimited);
         }
@@ -61,7 +66,7 @@ impl Applier {
 
     /// Whether a batch without changes would store lists.
     pub fn would_settle(&self, state: &State) -> bool {
-        state.was_built_for(&self.space.options) && self.allowance(state, || false).is_some()
+        state.was_built_for(&self.space.options) && self.allowance(state, state.contents.unsettled, || false).is_some()
     }
 
     /// Makes the lists those of the stored counts, whatever is queued.
@@ -70,7 +75,7 @@ impl Applier {
             let storage = Storage::open(&self.space, Mode::Write);
             let state = storage.state.read().or_raise();
             if self.would_settle(&state) {
-                Update::begin(self, &storage, state, Strategy::Auto, &mut Refreshed::default(), compute).finish();
+                Changing::begin(self, &storage, state, Strategy::Auto, &mut Refreshed::default(), compute).finish();
             }
         });
     }

@@ -1,48 +1,43 @@
-//! Carries changes of the counts through to the lists, whether they come from items or from shards.
+//! Carries changes of one scope's counts through to the lists, whether they come from items or from shards.
 
 use std::collections::BTreeMap;
 
-use tagsim_core::{Change, Row, Strategy, TagId};
+use tagsim_core::{Change, Row, TagId};
 
 use super::cache::{self, Loaded};
+use super::changing::Changing;
 use super::settling::{self, Allowance};
-use super::{Applier, Refreshed, entering};
+use super::{Applier, entering};
 use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::{OrRaise, process, transaction};
 use crate::progress::Phase;
-use crate::storage::{State, Storage, Totals};
+use crate::storage::{Contents, Scope, Storage, Totals};
 
 /// The most that one changed pair takes on its way.
 const BYTES_PER_PAIR: usize = 96;
 
-/// A refresh that is under way.
-pub struct Update<'a> {
+pub struct Update<'a, 'whole> {
+    pub whole: &'a mut Changing<'whole>,
     pub applier: &'a Applier,
     pub storage: &'a Storage,
     pub compute: &'a Compute,
     pub loaded: Loaded,
-    pub state: State,
-    strategy: Strategy,
-    report: &'a mut Refreshed,
+    contents: Contents,
     /// The tags whose statistics have changed.
     touched: Vec<TagId>,
 }
 
-impl<'a> Update<'a> {
-    pub fn begin(
-        applier: &'a Applier,
-        storage: &'a Storage,
-        state: State,
-        strategy: Strategy,
-        report: &'a mut Refreshed,
-        compute: &'a Compute,
-    ) -> Self {
-        let loaded = cache::take(&applier.space, &state, storage, compute);
-        if state.is_format_1 && !applier.keeps_rare_pairs() && u64::from(state.tag_ids) > state.vocabulary {
+impl<'a, 'whole> Update<'a, 'whole> {
+    /// The scope must be the entered one.
+    pub fn begin(whole: &'a mut Changing<'whole>, scope: &Scope) -> Self {
+        let Changing { applier, storage, compute, .. } = *whole;
+        let (loaded, contents) = (cache::take(&applier.space, scope, storage, compute), scope.contents);
+        let was_format_1 = std::mem::take(&mut whole.state.is_format_1);
+        if was_format_1 && !applier.keeps_rare_pairs() && u64::from(contents.tag_ids) > contents.vocabulary {
             // Format 1 holds the pairs of all tags.
-            storage.counts.replace(state.tag_ids, |tag| loaded.model.row(tag), compute);
+            storage.counts.replace(contents.tag_ids, |tag| loaded.model.row(tag), compute);
         }
-        Self { applier, storage, compute, loaded, state, strategy, report, touched: Vec::new() }
+        Self { whole, applier, storage, compute, loaded, contents, touched: Vec::new() }
     }
 
     /// Whether a change of so many pairs takes at most half of the memory that is left.
@@ -51,10 +46,11 @@ impl<'a> Update<'a> {
     }
 
     pub fn add_totals(&mut self, totals: Totals) {
-        self.state.items = self.state.items.saturating_add_signed(totals.items);
-        self.state.skipped_items = self.state.skipped_items.saturating_add_signed(totals.skipped_items);
-        self.state.skipped_tags = self.state.skipped_tags.saturating_add_signed(totals.skipped_tags);
-        self.report.items += totals.changed as u64;
+        let Contents { items, skipped_items, skipped_tags, .. } = &mut self.contents;
+        *items = items.saturating_add_signed(totals.items);
+        *skipped_items = skipped_items.saturating_add_signed(totals.skipped_items);
+        *skipped_tags = skipped_tags.saturating_add_signed(totals.skipped_tags);
+        self.whole.report.items += totals.changed as u64;
     }
 
     /// The item store must hold the change already.
@@ -70,7 +66,7 @@ impl<'a> Update<'a> {
         };
 
         self.compute.enter(Phase::Scoring, 0);
-        let (model, strategy) = (&mut self.loaded.model, self.strategy);
+        let (model, strategy) = (&mut self.loaded.model, self.whole.strategy);
         let applied = self.compute.run(|monitor| model.apply(change, &entering, strategy, monitor));
         if !self.applier.keeps_rare_pairs() {
             self.store_counts(&applied.pairs);
@@ -80,10 +76,10 @@ impl<'a> Update<'a> {
         rows.extend(changed.clone().zip(was_stored).filter(|&(tag, stored)| stored != self.loaded.model.holds(tag)));
         self.store_lists(rows);
 
-        self.report.strategy = Some(applied.strategy);
-        self.report.new_tags += admitted.len() as u64;
-        self.report.dirty_tags += applied.pairs.chunk_by(|a, b| a.0.0 == b.0.0).count() as u64;
-        self.report.lists_written += applied.due.len() as u64;
+        self.whole.report.strategy = Some(applied.strategy);
+        self.whole.report.new_tags += admitted.len() as u64;
+        self.whole.report.dirty_tags += applied.pairs.chunk_by(|a, b| a.0.0 == b.0.0).count() as u64;
+        self.whole.report.lists_written += applied.due.len() as u64;
         self.touched.extend(changed.chain(applied.stale));
         self.touched.sort_unstable();
         self.touched.dedup();
@@ -92,7 +88,7 @@ impl<'a> Update<'a> {
     fn store_counts(&mut self, pairs: &[((TagId, TagId), i64)]) {
         self.compute.enter(Phase::Writing, 0);
         self.storage.counts.change(pairs, self.compute);
-        self.report.changed_counts += pairs.len() as u64 / 2;
+        self.whole.report.changed_counts += pairs.len() as u64 / 2;
     }
 
     fn stored_rows(&self, tags: &[TagId]) -> Vec<(TagId, Row)> {
@@ -128,11 +124,10 @@ impl<'a> Update<'a> {
 
     /// Stores the lists that wait, as far as this is the time for it.
     fn store_waiting_lists(&mut self) {
-        let Self { applier, storage, compute, loaded: Loaded { dictionary, model, .. }, state, report, .. } = self;
-        let tolerance = state.unsettled.map_or(0.0, |old| old.tolerance).max(model.settings.tolerance);
-        state.unsettled = settling::unsettled(model.waiting(), tolerance);
-        let is_busy = || transaction::with_latest_snapshot(|| storage.queue.has_keys());
-        let Some(allowance) = applier.allowance(state, is_busy) else { return };
+        let Self { whole, applier, storage, compute, loaded: Loaded { dictionary, model, .. }, contents, .. } = self;
+        let tolerance = contents.unsettled.map_or(0.0, |old| old.tolerance).max(model.settings.tolerance);
+        contents.unsettled = settling::unsettled(model.waiting(), tolerance);
+        let Some(allowance) = applier.allowance(&whole.state, contents.unsettled, || whole.is_busy()) else { return };
 
         compute.enter(Phase::Writing, u64::from(STEPS_IN_A_ROW) * model.waiting().lists as u64);
         let (mut writer, start) = (storage.tags.writer(dictionary, model.settings.lists), transaction::wal_so_far());
@@ -143,17 +138,17 @@ impl<'a> Update<'a> {
             }
             compute.step(STEPS_IN_A_ROW);
             writer.update(tag, list);
-            report.lists_written += 1;
+            whole.report.lists_written += 1;
             true
         });
         if let Allowance::FromBudget(_) = allowance {
-            state.spent = settling::spend(state.spent, written());
+            whole.state.spent = settling::spend(whole.state.spent, written());
         }
-        state.unsettled = settling::unsettled(model.waiting(), tolerance);
+        contents.unsettled = settling::unsettled(model.waiting(), tolerance);
     }
 
-    /// Stores the statistics and the state, and keeps the model for the next refresh.
-    pub fn finish(mut self) -> State {
+    /// Stores the statistics, and returns what the scope holds now.
+    pub fn finish(mut self) -> (Contents, Loaded) {
         if self.loaded.model.is_overdue() {
             self.apply(&Change::default());
         }
@@ -161,17 +156,8 @@ impl<'a> Update<'a> {
         let Loaded { dictionary, model, .. } = &mut self.loaded;
         self.touched.extend(model.clear_unsettled());
         self.storage.stats.write(model, self.touched.into_iter(), self.compute);
-        let state = State {
-            is_format_1: false,
-            token: process::random(),
-            tag_ids: dictionary.ids() as u32,
-            vocabulary: model.vocabulary().len() as u64,
-            last_refresh: Some(transaction::now()),
-            failure: None,
-            ..self.state
-        };
-        self.storage.state.write(&state);
-        cache::keep(self.applier.space.id, &state, self.loaded);
-        state
+        let (tag_ids, vocabulary) = (dictionary.ids() as u32, model.vocabulary().len() as u64);
+        transaction::see_own_writes();
+        (Contents { token: process::random(), tag_ids, vocabulary, ..self.contents }, self.loaded)
     }
 }

@@ -13,15 +13,15 @@ use crate::pg::{Kind, OrRaise, Relation, transaction};
 use crate::progress::Phase;
 use crate::source::{Counted, Dictionary};
 use crate::space::{Options, Space};
-use crate::storage::{Storage, Unsettled};
+use crate::storage::{Contents, Scope, Storage, Unsettled};
 
 /// A run of `verify`.
 pub struct Check<'a> {
     pub(super) space: &'a Space,
-    pub(super) storage: Storage,
-    pub(super) pending: Pending,
+    pub(super) storage: &'a Storage,
+    pub(super) pending: &'a Pending,
     pub(super) needs_rebuild: bool,
-    pub(super) compute: Compute,
+    pub(super) compute: &'a Compute,
     pub(super) report: &'a mut dyn FnMut(&str, String),
 }
 
@@ -41,7 +41,15 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
             let (storage, compute) = (Storage::open(space, Mode::Read), Compute::new().shown_as(&space.name()));
             let (pending, upstream) = (Pending::read(space.id), upstream::of(&capture));
             let needs_rebuild = pending.needs_rebuild(space, upstream);
-            Check { space, storage, pending, needs_rebuild, compute, report: &mut *report }.run(upstream);
+            Check {
+                space,
+                storage: &storage,
+                pending: &pending,
+                needs_rebuild,
+                compute: &compute,
+                report: &mut *report,
+            }
+            .run(upstream);
         })
     });
     match checked {
@@ -52,52 +60,71 @@ pub fn verify(space: &Space, report: &mut dyn FnMut(&str, String)) {
 
 impl Check<'_> {
     fn run(&mut self, upstream: &dyn Upstream) {
-        let state = self.pending.state.clone();
+        let state = &self.pending.state;
         if self.needs_rebuild {
             (self.report)(
                 "rebuild",
                 "the space waits for a rebuild, so its items were not compared with the source".into(),
             );
         }
-        let Some(options) = state.built_with.as_ref().filter(|_| !state.must_rebuild) else { return };
-        cache::make_room(&self.compute);
-        let mut dictionary = self.storage.names.dictionary(state.tag_ids as usize, &self.compute);
-        // Before reading the source, which gives free ids to tags.
-        self.structure(&dictionary);
-        let Some(Counted { counts, items, skipped_items, skipped_tags }) = upstream.verify(self, &mut dictionary)
-        else {
+        if state.built_with.is_none() || state.must_rebuild {
             return;
-        };
-        let (recorded, counted) = ((state.items, state.skipped_items), (items, skipped_items));
+        }
+        cache::make_room(self.compute);
+        upstream.verify(self);
+        let mut sums = Contents::default();
+        self.storage.scopes.all(state).iter().for_each(|scope| sums.replace(&Contents::default(), &scope.contents));
+        if sums.totals() != state.contents.totals() {
+            (self.report)("total", "the totals are not the sums of the scopes'".into());
+        }
+    }
+
+    /// Checks one scope against what `count` says that its counts should be, if that can be known.
+    pub(super) fn scope(&mut self, scope: &Scope, count: impl FnOnce(&mut Check, &mut Dictionary) -> Option<Counted>) {
+        self.storage.scopes.enter(scope);
+        let name = self.storage.scopes.scope_type().zip(scope.value.as_ref());
+        let prefix = name.map(|(of, value)| format!("scope {}: ", of.show(value))).unwrap_or_default();
+        let report = &mut |kind: &str, detail: String| (self.report)(kind, format!("{prefix}{detail}"));
+        let Self { space, storage, pending, needs_rebuild, compute, .. } = *self;
+        Check { space, storage, pending, needs_rebuild, compute, report }.contents(&scope.contents, count);
+    }
+
+    fn contents(&mut self, contents: &Contents, count: impl FnOnce(&mut Check, &mut Dictionary) -> Option<Counted>) {
+        let options = self.pending.state.built_with.as_ref().expect("the space has been built");
+        let mut dictionary = self.storage.names.dictionary(contents.tag_ids as usize, self.compute);
+        // Before reading the source, which gives free ids to tags.
+        self.structure(contents, &dictionary);
+        let Some(Counted { counts, items, skipped_items, skipped_tags }) = count(self, &mut dictionary) else { return };
+        let (recorded, counted) = ((contents.items, contents.skipped_items), (items, skipped_items));
         if recorded != counted {
             (self.report)(
                 "total",
                 format!("{recorded:?} items and skipped items are recorded, but {counted:?} stored"),
             );
         }
-        if state.skipped_tags != skipped_tags {
-            let detail = format!("{} skipped tags are recorded, but {skipped_tags} stored", state.skipped_tags);
+        if contents.skipped_tags != skipped_tags {
+            let detail = format!("{} skipped tags are recorded, but {skipped_tags} stored", contents.skipped_tags);
             (self.report)("total", detail);
         }
         self.counts(&counts, &dictionary);
         let model = self.model(counts, &dictionary, options);
-        self.tags(&model, &dictionary, options);
-        if model.vocabulary().len() as u64 != state.vocabulary {
+        self.tags(&model, &dictionary, options, contents.unsettled);
+        if model.vocabulary().len() as u64 != contents.vocabulary {
             (self.report)(
                 "total",
-                format!("{} tags are recorded, but {} counted", state.vocabulary, model.vocabulary().len()),
+                format!("{} tags are recorded, but {} counted", contents.vocabulary, model.vocabulary().len()),
             );
         }
     }
 
     /// Raises an error for what the comparisons could not see, because they read the tables as every reader does.
-    fn structure(&self, dictionary: &Dictionary) {
-        let Self { storage, compute, pending: Pending { state, .. }, .. } = self;
+    fn structure(&self, contents: &Contents, dictionary: &Dictionary) {
+        let Self { storage, compute, .. } = self;
         storage.tags.check_rows(dictionary, compute);
-        storage.counts.check_order(state.tag_ids, compute);
-        storage.items.check_order(state.tag_ids as usize, compute);
+        storage.counts.check_order(contents.tag_ids, compute);
+        storage.items.check_order(contents.tag_ids as usize, compute);
         let mut stats = storage.stats.reader();
-        for tag in (0..state.tag_ids).filter(|&tag| stats.get(tag).items > 0) {
+        for tag in (0..contents.tag_ids).filter(|&tag| stats.get(tag).items > 0) {
             dictionary.value(tag);
         }
     }
@@ -125,18 +152,18 @@ impl Check<'_> {
         self.compute.enter(Phase::Scoring, 0);
         // One entry more than is stored shows whether a full list's bound holds.
         let options = &Options { top_k: options.top_k.map(|k| k.saturating_add(1)), ..options.clone() };
-        let mut model = cache::new_model(self.space, counts, dictionary, options, Some(&self.storage), &self.compute);
+        let mut model = cache::new_model(self.space, counts, dictionary, options, Some(self.storage), self.compute);
         self.compute.run(|monitor| model.score(monitor));
         model
     }
 
-    fn tags(&mut self, model: &Model, dictionary: &Dictionary, options: &Options) {
+    fn tags(&mut self, model: &Model, dictionary: &Dictionary, options: &Options, unsettled: Option<Unsettled>) {
         let mut stats = self.storage.stats.reader();
         let mut has_row = vec![false; model.tag_ids()];
-        self.storage.tags.lists(dictionary, &self.compute, |tag, stored| {
+        self.storage.tags.lists(dictionary, self.compute, |tag, stored| {
             has_row.get_mut(tag as usize).into_iter().for_each(|has_row| *has_row = true);
             let (fresh, shown) = (model.list(tag), options.lists().shown());
-            let is_right = match self.pending.state.unsettled {
+            let is_right = match unsettled {
                 None => agrees(&stored, &fresh, shown),
                 Some(Unsettled { tolerance, .. }) => {
                     let mut is_settled = |tag| !stats.get(tag).is_unsettled;

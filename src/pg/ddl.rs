@@ -21,6 +21,11 @@ pub enum Intent {
     DetachConcurrently {
         parent: Oid,
     },
+    /// Changes the types of these columns.
+    Retype {
+        table: Oid,
+        columns: Vec<String>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -89,8 +94,13 @@ unsafe fn intent(statement: *mut Node) -> Option<Intent> {
             }
             NodeTag::T_AlterTableStmt => {
                 let alter = &*statement.cast::<pg_sys::AlterTableStmt>();
-                let mut detaching = list_items::<pg_sys::AlterTableCmd>(alter.cmds)
-                    .filter(|step| step.subtype == pg_sys::AlterTableType::AT_DetachPartition);
+                let steps = |kind| list_items::<pg_sys::AlterTableCmd>(alter.cmds).filter(move |it| it.subtype == kind);
+                let retyping = steps(pg_sys::AlterTableType::AT_AlterColumnType);
+                let columns: Vec<_> = retyping.map(|step| text::from_server(step.name)).collect();
+                if !columns.is_empty() {
+                    return find(alter.relation).map(|table| Intent::Retype { table, columns });
+                }
+                let mut detaching = steps(pg_sys::AlterTableType::AT_DetachPartition);
                 detaching.find(|step| (*step.def.cast::<pg_sys::PartitionCmd>()).concurrent)?;
                 find(alter.relation).map(|parent| Intent::DetachConcurrently { parent })
             }

@@ -48,14 +48,14 @@ pub use pgrx::pg_sys::Oid;
 pub use relation::Relation;
 pub use shared::attach_shared;
 pub use spill::Spill;
-pub use table::{Cursor, Table, Tuple, TupleId};
+pub use table::{Cursor, Part, Table, Test, Tuple, TupleId};
 pub use trigger::{Event, TriggerCall};
 pub use value::{Key, Type, Value};
 
 /// The object ids of the built-in types that tagsim names.
 pub mod types {
     pub use pgrx::pg_sys::{
-        BYTEAOID as BYTEA, FLOAT4ARRAYOID as REAL_ARRAY, INT4OID as INTEGER, INT8OID as BIGINT,
+        BOOLOID as BOOLEAN, BYTEAOID as BYTEA, FLOAT4ARRAYOID as REAL_ARRAY, INT4OID as INTEGER, INT8OID as BIGINT,
         TEXTARRAYOID as TEXT_ARRAY, TEXTOID as TEXT, TIMESTAMPTZOID as TIMESTAMPTZ,
     };
 }

@@ -1,10 +1,17 @@
 //! A temporary file of records, under PostgreSQL's `temp_file_limit` and clean-up.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use pgrx::pg_sys;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub struct Spill(*mut pg_sys::BufFile);
+/// The file, and its length.
+pub struct Spill(*mut pg_sys::BufFile, Cell<u64>);
+
+/// PostgreSQL cuts a temporary file into segments of this size.
+const SEGMENT_BYTES: u64 = 1 << 30;
 
 impl Spill {
     /// A file that lasts for the transaction, whichever memory context and portal are current now.
@@ -16,7 +23,7 @@ impl Spill {
             let file = pg_sys::BufFileCreateTemp(false);
             pg_sys::MemoryContextSwitchTo(outer.0);
             pg_sys::CurrentResourceOwner = outer.1;
-            Self(file)
+            Self(file, Cell::new(0))
         }
     }
 
@@ -29,26 +36,32 @@ impl Spill {
         packed[start - 8..start].copy_from_slice(&length.to_le_bytes());
     }
 
-    pub fn write(&mut self, mut packed: Vec<u8>) {
-        // SAFETY: the file is open, and the buffer has that length.
-        unsafe { pg_sys::BufFileWrite(self.0, packed.as_mut_ptr().cast(), packed.len()) }
+    /// Returns where the records are.
+    pub fn append(&self, mut packed: Vec<u8>) -> Range<u64> {
+        let start = self.1.replace(self.1.get() + packed.len() as u64);
+        // SAFETY: the file is open, and the buffer has that length. No read has moved it from its end.
+        unsafe { pg_sys::BufFileWrite(self.0, packed.as_mut_ptr().cast(), packed.len()) };
+        start..self.1.get()
     }
 
-    pub fn rewind(&mut self) {
-        // SAFETY: the file is open.
-        let status = unsafe { pg_sys::BufFileSeek(self.0, 0, 0, libc::SEEK_SET) };
-        assert!(status == 0, "a temporary file has a start");
-    }
-
-    pub fn read<T: DeserializeOwned>(&mut self) -> Option<T> {
-        // SAFETY: the file is open, and the buffer has that length.
-        let fill = |bytes: &mut [u8]| unsafe { pg_sys::BufFileRead(self.0, bytes.as_mut_ptr().cast(), bytes.len()) };
-        let mut length = [0; 8];
-        if fill(&mut length) == 0 {
+    /// Takes the first record off a range that `append` gave. Nothing may be appended afterwards.
+    pub fn read<T: DeserializeOwned>(&self, records: &mut Range<u64>) -> Option<T> {
+        if records.is_empty() {
             return None;
         }
+        let (segment, offset) = (records.start / SEGMENT_BYTES, records.start % SEGMENT_BYTES);
+        // SAFETY: the file is open.
+        let status = unsafe { pg_sys::BufFileSeek(self.0, segment as _, offset as _, libc::SEEK_SET) };
+        let fill = |bytes: &mut [u8]| {
+            // SAFETY: the file is open, and the buffer has that length.
+            let read = unsafe { pg_sys::BufFileRead(self.0, bytes.as_mut_ptr().cast(), bytes.len()) };
+            assert!(status == 0 && read == bytes.len(), "a temporary file holds whole records");
+        };
+        let mut length = [0; 8];
+        fill(&mut length);
         let mut bytes = vec![0; u64::from_le_bytes(length) as usize];
-        assert!(fill(&mut bytes) == bytes.len(), "a temporary file holds whole records");
+        fill(&mut bytes);
+        records.start += (length.len() + bytes.len()) as u64;
         Some(postcard::from_bytes(&bytes).expect("a temporary file holds what we wrote"))
     }
 }

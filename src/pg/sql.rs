@@ -2,10 +2,11 @@
 
 use std::ffi::c_int;
 
+use foldhash::HashMap;
 use pgrx::pg_sys::{self, Oid};
 
 use super::call::column_types;
-use super::{Cell, Scratch, Tuple, boundary, text};
+use super::{Cell, Scratch, Tuple, backend_local, boundary, text};
 
 /// Runs commands, each under a new snapshot.
 pub fn run(commands: &str) {
@@ -33,6 +34,31 @@ pub fn query(query: &str, parameters: &[Cell], mut visit: impl FnMut(Tuple)) {
     query_while(query, parameters, |row| {
         visit(row);
         true
+    });
+}
+
+/// Like `query`, for a short one that this backend repeats. It keeps one plan for any parameters, which PostgreSQL makes
+/// anew when the tables, the policies or the user call for that.
+pub fn repeated_query(query: &str, parameters: &[Cell], mut visit: impl FnMut(Tuple)) {
+    backend_local! {
+        /// None is ever freed, since a policy could call in here while its plan runs.
+        static PLANS: HashMap<(String, Vec<Oid>), pg_sys::SPIPlanPtr> = HashMap::default();
+    }
+    let mut key = (query.to_owned(), parameters.iter().map(|cell| cell.type_oid).collect::<Vec<_>>());
+    let mut visit = |row: Tuple| {
+        visit(row);
+        true
+    };
+    // SAFETY: SPI is connected, and the plan is for the types of these parameters.
+    connected(parameters, Snapshot::Active, &mut visit, |options| unsafe {
+        let plan = PLANS.with(|plans| plans.get(&key).copied()).unwrap_or_else(|| {
+            let (query, count, generic) = (text::to_server(query), key.1.len() as _, pg_sys::CURSOR_OPT_GENERIC_PLAN);
+            let plan = pg_sys::SPI_prepare_cursor(query.as_ptr(), count, key.1.as_mut_ptr(), generic as _);
+            assert!(pg_sys::SPI_keepplan(plan) == 0, "SPI keeps a plan");
+            PLANS.with(|plans| plans.insert(key, plan));
+            plan
+        });
+        pg_sys::SPI_execute_plan_extended(plan, options)
     });
 }
 
@@ -81,6 +107,19 @@ pub(super) fn parameter_list(parameters: &[Cell]) -> pg_sys::ParamListInfo {
 }
 
 fn execute(sql: &str, parameters: &[Cell], snapshot: Snapshot, visit: &mut dyn FnMut(Tuple) -> bool) {
+    // SAFETY: SPI is connected.
+    connected(parameters, snapshot, visit, |options| unsafe {
+        pg_sys::SPI_execute_extended(text::to_server(sql).as_ptr(), options)
+    });
+}
+
+/// Calls `run` while SPI is connected, and expects a status of SPI from it.
+fn connected(
+    parameters: &[Cell],
+    snapshot: Snapshot,
+    visit: &mut dyn FnMut(Tuple) -> bool,
+    run: impl FnOnce(&pg_sys::SPIExecuteOptions) -> c_int,
+) {
     let methods = pg_sys::DestReceiver {
         receiveSlot: Some(receive),
         rStartup: Some(start),
@@ -99,7 +138,7 @@ fn execute(sql: &str, parameters: &[Cell], snapshot: Snapshot, visit: &mut dyn F
             dest: (&raw mut receiver).cast(),
             ..Default::default()
         };
-        let status = pg_sys::SPI_execute_extended(text::to_server(sql).as_ptr(), &options);
+        let status = run(&options);
         assert!(status >= 0, "SPI refused a query with status {status}");
         pg_sys::SPI_finish();
     }

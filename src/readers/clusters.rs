@@ -20,14 +20,14 @@ pub enum Members {
 
 /// Visits each tag of each cluster, with the cluster's number. The numbers start at 1.
 pub fn semantic_clusters(reader: &Reader, rules: &ClusterRules, members: Members, mut visit: impl FnMut(i32, &Value)) {
-    let (tag_type, compute) = (reader.tag_type(), Compute::new());
+    let (tag_type, compute) = (reader.spelling_type(), Compute::new());
     let tags = most_used_first(reader, &compute, |_| true);
     let mut members: Vec<_> = if members == Members::LabelsOnly && tag_type.is_text() {
         families(reader, &tags, &VariantRules::DEFAULT, &compute).iter().map(|family| family[0]).collect()
     } else {
         tags.iter().collect()
     };
-    members.sort_unstable_by(|a, b| tag_type.compare(&a.value, &b.value));
+    members.sort_by(|a, b| tag_type.compare(&a.value, &b.value));
     let ids: Vec<TagId> = members.iter().map(|tag| tag.id).collect();
     let counts = counts(reader, &compute);
     let clusters = compute.run(|monitor| clusters(&counts, &ids, rules, monitor));
@@ -42,6 +42,6 @@ pub fn semantic_clusters(reader: &Reader, rules: &ClusterRules, members: Members
 fn counts(reader: &Reader, compute: &Compute) -> Counts {
     let mut vocabulary = StoredVocabulary::new(reader);
     let items: Vec<u32> =
-        (0..reader.state().tag_ids).map(|tag| vocabulary.stats(tag).map_or(0, |stats| stats.items)).collect();
+        (0..reader.tag_ids()).map(|tag| vocabulary.stats(tag).map_or(0, |stats| stats.items)).collect();
     Counts { rows: reader.counts().rows(items.len(), |tag| items[tag as usize] > 0, compute), items }
 }

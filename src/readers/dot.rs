@@ -1,7 +1,7 @@
 //! Writes a neighbourhood in the DOT language of Graphviz.
 
 use super::neighbourhood::Neighbourhood;
-use crate::pg::text;
+use crate::pg::{Type, text, types};
 
 const HEAD: &str = r##"graph neighbourhood {
   graph [layout=neato, overlap=false, sep="+6", outputorder=edgesfirst];
@@ -15,8 +15,8 @@ const LONGEST_LABEL: usize = 60;
 
 impl Neighbourhood {
     pub fn to_dot(&self) -> String {
-        let nodes = (0..).zip(&self.distances).map(|(node, &distance)| {
-            let label = label(&text::printable(&self.nodes.tag_type.show(self.nodes.value(node))));
+        let nodes = self.distances.iter().enumerate().map(|(node, &distance)| {
+            let label = label(&text::printable(&Type::plain(types::TEXT).show(&self.labels[node])));
             format!("  {node} [label=\"{label}\"{}];\n", NODE_STYLES.get(distance).unwrap_or(&""))
         });
         let edges = self.edges.iter().map(|((a, b), score)| {

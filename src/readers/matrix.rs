@@ -21,7 +21,7 @@ pub struct StoredVocabulary<'a> {
 impl<'a> StoredVocabulary<'a> {
     pub fn new(reader: &'a Reader) -> Self {
         let stats = reader.stats();
-        Self { stats, min_count: reader.space.settings(reader.options()).min_count, tag_ids: reader.state().tag_ids }
+        Self { stats, min_count: reader.space.settings(reader.options()).min_count, tag_ids: reader.tag_ids() }
     }
 }
 

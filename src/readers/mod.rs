@@ -8,6 +8,7 @@ mod dot;
 pub mod hashes;
 mod items;
 mod matrix;
+mod names;
 pub mod neighbourhood;
 mod reader;
 pub mod related;

@@ -15,7 +15,9 @@ const STEPS_PER_EDGE: u32 = 16;
 
 /// Nodes are numbered in the order in which they are met, so the graph does not depend on the stored ids.
 pub struct Neighbourhood {
-    pub(super) nodes: Dictionary,
+    nodes: Dictionary,
+    /// For each node, its text.
+    pub(super) labels: Vec<Value>,
     /// For each node, the number of edges between it and the first node.
     pub(super) distances: Vec<usize>,
     /// The similarity of each pair of joined nodes. The lower node comes first.
@@ -24,28 +26,37 @@ pub struct Neighbourhood {
 
 impl Neighbourhood {
     /// Walks breadth first from `tag`, along each tag's `n` most similar tags. A tag at distance `depth` adds no more
-    /// nodes, but is still joined to those of its similar tags that are in the graph.
-    pub fn around(reader: &Reader, tag: TagId, n: usize, depth: usize) -> Self {
+    /// nodes, but is still joined to those of its similar tags that are in the graph. Tags without a text are left out.
+    pub fn around(reader: &Reader, tag: TagId, n: usize, depth: usize) -> Option<Self> {
         let (tag_type, compute) = (reader.tag_type(), Compute::new());
-        let mut graph = Self { nodes: Dictionary::new(tag_type), distances: Vec::new(), edges: BTreeMap::new() };
-        graph.add(&reader.tags.values()(tag), 0);
+        let (labels, distances, edges) = Default::default();
+        let (mut graph, first) =
+            (Self { nodes: Dictionary::new(tag_type), labels, distances, edges }, reader.tags.values()(tag));
+        graph.add(&first, reader.texts([&first].into_iter()).pop()??, 0);
         let mut node = 0;
         while let Some(&distance) = graph.distances.get(node as usize) {
-            for (other, score) in similar_tags(reader, graph.nodes.value(node), Measure::Cosine, n) {
+            let best = |n| similar_tags(reader, graph.nodes.value(node), Measure::Cosine, n);
+            let others: Vec<_> = if distance < depth {
+                reader.best_named(n, best).into_iter().map(|(label, tag, score)| (Some(label), tag, score)).collect()
+            } else {
+                best(n).into_iter().map(|(tag, score)| (None, tag, score)).collect()
+            };
+            for (label, other, score) in others {
                 compute.step(STEPS_PER_EDGE);
-                let other = match graph.nodes.find(tag_type.borrow(&other)) {
-                    Some(known) => known,
-                    None if distance < depth => graph.add(&other, distance + 1),
-                    None => continue,
+                let other = match (graph.nodes.find(tag_type.borrow(&other)), label) {
+                    (Some(known), _) => known,
+                    (None, Some(label)) => graph.add(&other, label, distance + 1),
+                    (None, None) => continue,
                 };
                 graph.edges.insert((node.min(other), node.max(other)), score);
             }
             node += 1;
         }
-        graph
+        Some(graph)
     }
 
-    fn add(&mut self, tag: &Value, distance: usize) -> TagId {
+    fn add(&mut self, tag: &Value, label: Value, distance: usize) -> TagId {
+        self.labels.push(label);
         self.distances.push(distance);
         self.nodes.intern(self.nodes.tag_type.borrow(tag))
     }

@@ -1,4 +1,4 @@
-//! A space that is open for reading: its tables, and the way from tags to ids and back.
+//! One scope of a space that is open for reading: its tables, and the way from tags to ids and back.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -8,24 +8,71 @@ use tagsim_core::TagId;
 use tagsim_core::readers::Vocabulary;
 
 use super::matrix::StoredVocabulary;
+use super::names::TagNames;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, Type, Value};
-use crate::space::{Options, Space};
-use crate::storage::{CountReader, CountTable, State, StateTable, StatsReader, StatsTable, TagTable};
+use crate::pg::{OrRaise, Scratch, Type, Value, types};
+use crate::space::{Naming, Options, Space};
+use crate::storage::{CountReader, CountTable, Scope, Scopes, State, StateTable, StatsReader, StatsTable, TagTable};
 
 /// Opens each table when it is first needed. All reads use the calling statement's snapshot.
 pub struct Reader {
     pub(super) space: Rc<Space>,
+    pub(super) scopes: Scopes,
     pub(super) tags: TagTable,
+    scope: OnceCell<Scope>,
+    names: OnceCell<Option<TagNames>>,
     state: OnceCell<State>,
     stats: OnceCell<StatsTable>,
     counts: OnceCell<CountTable>,
 }
 
 impl Reader {
-    pub fn open(space: Rc<Space>) -> Self {
-        let tags = TagTable::open(space.id, Mode::Read);
-        Self { space, tags, state: OnceCell::new(), stats: OnceCell::new(), counts: OnceCell::new() }
+    /// If the space has scopes, `scope` gets their type and gives the one to read.
+    pub fn open(space: Rc<Space>, scope: impl FnOnce(Type) -> Option<Value>) -> Self {
+        let scopes = Scopes::open(&space, Mode::Read);
+        let scope = scopes.scope_type().map(scope).map(|it| it.map_or(Scope::empty(None), |it| scopes.by_value(&it)));
+        scope.iter().for_each(|scope| scopes.enter(scope));
+        let (tags, scope) = (TagTable::open(&scopes), scope.map_or_else(OnceCell::new, OnceCell::from));
+        let (names, state, stats, counts) = Default::default();
+        Self { space, scopes, tags, scope, names, state, stats, counts }
+    }
+
+    pub(super) fn scope(&self) -> &Scope {
+        self.scope.get_or_init(|| self.scopes.find(None, self.state()))
+    }
+
+    pub(super) fn tag_ids(&self) -> u32 {
+        self.scope().contents.tag_ids
+    }
+
+    pub fn names(&self) -> Option<&TagNames> {
+        self.names.get_or_init(|| Naming::of(self.space.id).map(TagNames::open)).as_ref()
+    }
+
+    /// Each tag as a value of type `text`: its name if the space has names, and else the tag itself.
+    pub fn texts<'a>(&self, tags: impl Iterator<Item = &'a Value>) -> Vec<Option<Value>> {
+        let (tag_type, text, mut scratch) = (self.tag_type(), Type::plain(types::TEXT), Scratch::new());
+        match self.names() {
+            Some(names) => names.of(tag_type, tags),
+            None => tags.map(|tag| scratch.run(|_| text.convert(&tag_type, tag_type.borrow(tag)))).collect(),
+        }
+    }
+
+    /// The `n` best tags that have a text, each after that. `best` gives as many tags as it is asked for.
+    pub fn best_named<T>(&self, n: usize, best: impl Fn(usize) -> Vec<(Value, T)>) -> Vec<(Value, Value, T)> {
+        let mut asked = n;
+        loop {
+            let tags = best(asked);
+            let (has_more, names) = (tags.len() == asked, self.texts(tags.iter().map(|(tag, _)| tag)));
+            let named = names.into_iter().zip(tags).filter_map(|(name, (tag, rest))| Some((name?, tag, rest)));
+            let named: Vec<_> = named.take(n).collect();
+            if named.len() == n || !has_more {
+                return named;
+            }
+            // A whole stored list costs no more than a part of it, and anything longer costs as much as all.
+            let shown = self.options().lists().shown();
+            asked = if asked < shown { shown } else { usize::MAX };
+        }
     }
 
     pub fn tag_type(&self) -> Type {
@@ -42,11 +89,11 @@ impl Reader {
     }
 
     pub(super) fn stats(&self) -> StatsReader<'_> {
-        self.stats.get_or_init(|| StatsTable::open(self.space.id, Mode::Read)).reader()
+        self.stats.get_or_init(|| StatsTable::open(&self.scopes)).reader()
     }
 
     pub(super) fn counts(&self) -> CountReader<'_> {
-        self.counts.get_or_init(|| CountTable::open(self.space.id, Mode::Read)).reader()
+        self.counts.get_or_init(|| CountTable::open(&self.scopes)).reader()
     }
 
     pub fn id_of(&self, tag: &Value) -> Option<TagId> {

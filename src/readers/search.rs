@@ -28,7 +28,7 @@ pub fn search(
     let compute = Compute::new();
     // Finding families takes a pass over all tags, so the sense goes along as the last word.
     tags.extend(sense);
-    let mut words = if spellings == Spellings::WithVariants && reader.tag_type().is_text() {
+    let mut words = if spellings == Spellings::WithVariants && reader.spelling_type().is_text() {
         families_of(reader, &tags, &compute)
     } else {
         tags.iter().map(|&tag| vec![tag]).collect()

@@ -7,12 +7,20 @@ use tagsim_core::{Measure, Spelling, TagId, VariantRules, Variants};
 use super::Reader;
 use super::matrix::{StoredMatrix, StoredVocabulary};
 use crate::compute::Compute;
-use crate::pg::{Key, OrRaise, Problem, Value, text};
+use crate::pg::{Key, OrRaise, Problem, Type, Value, text, types};
 
 pub struct Tag {
     pub id: TagId,
+    /// Of the `spelling_type`.
     pub value: Value,
     items: u32,
+}
+
+impl Reader {
+    /// Variants and clusters work on the tags' names if there are any, and else on the tags themselves.
+    pub fn spelling_type(&self) -> Type {
+        if self.names().is_some() { Type::plain(types::TEXT) } else { self.tag_type() }
+    }
 }
 
 /// Visits each family of the vocabulary, with its label first. The tags must be text.
@@ -26,16 +34,24 @@ pub fn spelling_variants(reader: &Reader, rules: &VariantRules, mut visit: impl 
 pub(super) fn most_used_first(reader: &Reader, compute: &Compute, wanted: impl Fn(Key) -> bool) -> Vec<Tag> {
     let (tag_type, mut vocabulary, mut tags) = (reader.tag_type(), StoredVocabulary::new(reader), Vec::new());
     reader.tags.scan(compute, |id, key| {
-        if id >= reader.state().tag_ids {
+        if id >= reader.tag_ids() {
             Problem::damaged("a tag's id is out of range").raise();
         }
         if let Some(stats) = vocabulary.stats(id)
-            && wanted(key)
+            && (reader.names().is_some() || wanted(key))
         {
             tags.push(Tag { id, value: tag_type.own(key), items: stats.items });
         }
     });
-    tags.sort_unstable_by(|a, b| b.items.cmp(&a.items).then_with(|| tag_type.compare(&a.value, &b.value)));
+    let spelling_type = reader.spelling_type();
+    if reader.names().is_some() {
+        // Tags with one name stay in this order.
+        tags.sort_unstable_by(|a, b| tag_type.compare(&a.value, &b.value));
+        let names = reader.texts(tags.iter().map(|tag| &tag.value));
+        tags = tags.into_iter().zip(names).filter_map(|(tag, name)| Some(Tag { value: name?, ..tag })).collect();
+        tags.retain(|tag| wanted(spelling_type.borrow(&tag.value)));
+    }
+    tags.sort_by(|a, b| b.items.cmp(&a.items).then_with(|| spelling_type.compare(&a.value, &b.value)));
     tags
 }
 
@@ -52,8 +68,10 @@ pub(super) fn families<'a>(
 
 /// The family of each of these text tags of the vocabulary, under the default rules and with its label first.
 pub(super) fn families_of(reader: &Reader, given: &[TagId], compute: &Compute) -> Vec<Vec<TagId>> {
-    let (tag_type, mut value_of) = (reader.tag_type(), reader.tags.values());
-    let names: Vec<String> = given.iter().map(|&tag| text::decode(tag_type.borrow(&value_of(tag)).bytes)).collect();
+    let (values, text_type) =
+        (Vec::from_iter(given.iter().copied().map(reader.tags.values())), Type::plain(types::TEXT));
+    let names = reader.texts(values.iter()).into_iter().flatten();
+    let names: Vec<String> = names.map(|name| text::decode(text_type.borrow(&name).bytes)).collect();
     // All variants of a tag have its initial, so tags with other initials need not be compared.
     let initials: HashSet<_> = names.iter().map(|name| Spelling::initial(name)).collect();
     let tags = most_used_first(reader, compute, |key| initials.contains(&Spelling::initial(&text::decode(key.bytes))));
@@ -61,12 +79,13 @@ pub(super) fn families_of(reader: &Reader, given: &[TagId], compute: &Compute) -
     let mut cosine = cosines(reader, &tags, compute);
     let places: HashMap<TagId, u32> = tags.iter().map(|tag| tag.id).zip(0..).collect();
     let ids = |family: Vec<u32>| family.into_iter().map(|place| tags[place as usize].id).collect();
-    given.iter().map(|tag| links.family(places[tag], &mut cosine)).map(ids).collect()
+    given.iter().map(|tag| places.get(tag).map_or(vec![*tag], |&place| ids(links.family(place, &mut cosine)))).collect()
 }
 
 /// The links that the tags' spellings propose.
 fn links(reader: &Reader, tags: &[Tag], rules: &VariantRules, compute: &Compute) -> Variants {
-    let name = |tag: &Tag| text::decode(reader.tags.tag_type.borrow(&tag.value).bytes);
+    let spelling_type = reader.spelling_type();
+    let name = |tag: &Tag| text::decode(spelling_type.borrow(&tag.value).bytes);
     let names: Vec<String> = tags.iter().inspect(|_| compute.step(1)).map(name).collect();
     compute.run(|monitor| Variants::new(&names, rules, monitor))
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::pg::text::quote_literal;
 use crate::pg::{Cell, Class, Code, Oid, OrRaise, Problem, Scratch, Tuple, Type, role, sql};
-use crate::space::{Space, column_type};
+use crate::space::{Columns, Space, column_type};
 use crate::storage::{Address, Standing};
 
 pub struct Shard {
@@ -25,7 +25,12 @@ pub fn comparable_types(item: Type, tags: Type) -> String {
 impl Shard {
     /// The foreign partitions of a space's source, which must be a partitioned table.
     pub fn all(space: &Space) -> Result<Vec<Self>, Problem> {
-        let Some((source, [item, tag])) = space.source() else { return Ok(Vec::new()) };
+        let Some((source, Columns { item, tag, scope, user })) = space.source() else { return Ok(Vec::new()) };
+        if let Some(option) = scope.map(|_| "scope_column").or(user.map(|_| "user_column")) {
+            return Err(Problem::unsupported(format!("a tracked space over shards cannot have a {option}"))
+                .detail("The shards count their items without regard to scopes and users.")
+                .hint("Use maintenance => 'none', which reads all rows, or make a space on each shard."));
+        }
         let (source, view) = (source.oid(), space.id.get("source"));
         let [items, tags] = [0, 1].map(|column| column_type(&view, column).or_raise());
         // Parsing such a value can run the checks of domains inside it, while other owners' links are open.

@@ -3,7 +3,7 @@
 use super::{Links, Shard};
 use crate::pg::text::quote_name;
 use crate::pg::{Cell, OrRaise, Problem, role, sql};
-use crate::space::Space;
+use crate::space::{Columns, Space};
 
 /// Of each kind and shard.
 const MOST_PROBLEMS: usize = 1000;
@@ -34,7 +34,7 @@ pub fn verify_feeds(links: &mut Links, space: &Space, shards: &[Shard], report: 
 
 /// PostgreSQL does not hold a foreign table's rows to its partition's bounds.
 fn misplaced_items(space: &Space, shard: &Shard) -> Vec<(String, String)> {
-    let Some((_, [item, _])) = space.source() else { return Vec::new() };
+    let Some((_, Columns { item, .. })) = space.source() else { return Vec::new() };
     let mut problems = Vec::new();
     role::run_as(space.owner, || {
         let query = "SELECT coalesce(pg_get_partition_constraintdef($1), 'true')";

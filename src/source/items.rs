@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use tagsim_core::{TagId, UNNAMED, named};
 
+use super::KeyType;
 use super::runs::Merge;
 use crate::pg::{Key, Value};
 
@@ -17,15 +18,17 @@ pub struct Item {
 /// Each tag that is too long has an `UNNAMED` id in its place.
 pub struct ItemStream {
     pub(super) merge: Merge,
+    /// The id for each of the reading's own.
+    pub(super) ids: Vec<TagId>,
     pub(super) max_tags: usize,
 }
 
 impl ItemStream {
-    /// The next item, without a copy. A tag with a place in `ids` gets the id that stands there.
+    /// The next item, without a copy.
     #[inline(always)]
-    pub fn lend(&mut self, ids: &[TagId]) -> Option<(Key<'_>, &[TagId])> {
+    pub fn lend(&mut self) -> Option<(Key<'_>, &[TagId])> {
         let (key, tags) = self.merge.next_item()?;
-        tags.iter_mut().for_each(|tag| *tag = *ids.get(*tag as usize).unwrap_or(tag));
+        tags.iter_mut().for_each(|tag| *tag = *self.ids.get(*tag as usize).unwrap_or(tag));
         tags.sort_unstable();
         let mut unnamed = 0;
         if tags.last() == Some(&UNNAMED) {
@@ -34,6 +37,10 @@ impl ItemStream {
         }
         tags.dedup();
         Some((key, if tags.len() - unnamed > self.max_tags { &[] } else { tags }))
+    }
+
+    pub fn key_type(&self) -> KeyType {
+        self.merge.key_type
     }
 
     pub fn rewind(&mut self) {
@@ -45,7 +52,7 @@ impl Iterator for ItemStream {
     type Item = Item;
 
     fn next(&mut self) -> Option<Item> {
-        let item_type = self.merge.item_type;
-        self.lend(&[]).map(|(key, tags)| Item { key: item_type.own(key), tags: tags.into() })
+        let key_type = self.key_type();
+        self.lend().map(|(key, tags)| Item { key: key_type.own(key), tags: tags.into() })
     }
 }

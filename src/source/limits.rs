@@ -9,6 +9,8 @@ use crate::pg::Key;
 
 /// In bytes. A longer tag is left out of its item.
 pub const LONGEST_TAG: usize = 16 << 10;
+/// With scopes, a tag must fit in a btree.
+pub const LONGEST_SCOPED_TAG: usize = 2600;
 
 const BUCKETS: usize = 4096;
 
@@ -20,7 +22,7 @@ pub struct NewTags {
     most: u32,
     hasher: RandomState,
     shared: Vec<u32>,
-    own: HashMap<(i64, Box<[u8]>), u32>,
+    own: HashMap<(u32, i64, Box<[u8]>), u32>,
 }
 
 impl NewTags {
@@ -29,10 +31,10 @@ impl NewTags {
     }
 
     /// Whether the item may bring one more.
-    pub fn admit(&mut self, item: Key) -> bool {
-        let mut count = &mut self.shared[self.hasher.hash_one((item.word, item.bytes)) as usize % BUCKETS];
+    pub fn admit(&mut self, scope: u32, item: Key) -> bool {
+        let mut count = &mut self.shared[self.hasher.hash_one((scope, item.word, item.bytes)) as usize % BUCKETS];
         if *count > self.most {
-            count = self.own.entry((item.word, item.bytes.into())).or_default();
+            count = self.own.entry((scope, item.word, item.bytes.into())).or_default();
         }
         let has_room = *count <= self.most;
         *count += u32::from(has_room);

@@ -12,11 +12,17 @@ pub struct RowBatch {
     /// The word and the length of each row's two keys.
     rows: Vec<([i64; 2], [u32; 2])>,
     bytes: Vec<u8>,
+    /// The id of a scope, and how many rows in a row have it.
+    scopes: Vec<(u32, u32)>,
 }
 
 impl RowBatch {
     #[inline(always)]
-    pub fn push(&mut self, item: Key, tag: Key) {
+    pub fn push(&mut self, scope: u32, item: Key, tag: Key) {
+        match self.scopes.last_mut() {
+            Some((last, rows)) if *last == scope => *rows += 1,
+            _ => self.scopes.push((scope, 1)),
+        }
         self.rows.push(([item.word, tag.word], [item.bytes.len() as u32, tag.bytes.len() as u32]));
         for bytes in [item.bytes, tag.bytes] {
             if !bytes.is_empty() {
@@ -35,7 +41,12 @@ impl RowBatch {
         let copy = self.clone();
         self.rows.clear();
         self.bytes.clear();
+        self.scopes.clear();
         copy
+    }
+
+    pub fn scopes(&self) -> &[(u32, u32)] {
+        &self.scopes
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ mod binding;
 pub mod ddl;
 mod hash_options;
 mod id;
+mod naming;
 mod options;
 mod recent;
 pub mod restoring;
@@ -15,15 +16,16 @@ use std::rc::Rc;
 
 use tagsim_core::Settings;
 
-pub use binding::{Binding, column};
+pub use binding::{Binding, Columns, column};
 pub use hash_options::HashOptions;
 pub use id::{SpaceId, schema};
+pub use naming::Naming;
 pub use options::{Maintenance, Options, choice};
 
 use crate::pg::lineage::{self, Output};
 use crate::pg::lock::Mode;
 use crate::pg::text::quote_literal;
-use crate::pg::{Class, Code, Oid, Problem, Relation, Type, catalog, role};
+use crate::pg::{Class, Code, Oid, OrRaise, Problem, Relation, Type, catalog, role};
 
 #[derive(Clone)]
 pub struct Space {
@@ -38,6 +40,7 @@ pub struct Space {
     pub ready: bool,
     /// It counts a shard's items for a coordinator, and has a log of changes in place of a vocabulary.
     pub is_feed: bool,
+    pub is_scoped: bool,
 }
 
 impl Space {
@@ -64,6 +67,7 @@ impl Space {
             unreadable,
             ready: definition.is_populated(),
             is_feed: table.schema() == definition.schema() && table.name() == format!("{id}_feed"),
+            is_scoped: id.find("scopes").is_some(),
         })
     }
 
@@ -128,7 +132,7 @@ impl Space {
         space
     }
 
-    fn require_readable(&self) {
+    pub fn require_readable(&self) {
         if let Some(problem) = &self.unreadable {
             problem.clone().raise();
         }
@@ -144,12 +148,21 @@ impl Space {
         Class::get(self.table).quoted()
     }
 
-    /// The source, and the names of its item and tag columns.
-    pub fn source(&self) -> Option<(Class, [String; 2])> {
+    /// The source, and the names of the columns that the space reads.
+    pub fn source(&self) -> Option<(Class, Columns<String>)> {
         let view = lineage::outline(self.id.find("source")?.oid())?;
         let source = Class::find(view.sources.first()?.0)?;
-        let [(_, Output::Column(item)), (_, Output::Column(tag))] = view.outputs[..] else { return None };
-        Some((source, [item, tag].map(|column| source.column_name(column))))
+        let columns = Columns::by_role(|role| match view.outputs.iter().find(|(name, _)| name == role)? {
+            (_, Output::Column(column)) => Some(source.column_name(*column)),
+            _ => None,
+        });
+        Some((source, columns?))
+    }
+
+    /// The type of one tag, as the source has it.
+    pub fn tag_type(&self) -> Type {
+        let tags = column_type(&self.id.get("source"), 1).or_raise();
+        tags.element().unwrap_or(tags)
     }
 
     /// The core's settings for this space under these options, which may be older than its own.

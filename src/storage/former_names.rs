@@ -2,14 +2,13 @@
 
 use crate::pg::lock::Mode;
 use crate::pg::{Cell, Class, OrRaise, Relation, Scratch, Table, Tuple, TupleId, catalog, transaction, types};
-use crate::space::{Space, SpaceId, schema};
+use crate::space::{Columns, Space, SpaceId, schema};
 
 #[derive(Clone, PartialEq)]
 pub struct Names {
     schema: String,
     relation: String,
-    /// The item's and the tag's.
-    pub columns: [String; 2],
+    pub columns: Columns<String>,
 }
 
 impl Names {
@@ -41,7 +40,7 @@ fn open(mode: Mode) -> Option<Table> {
         Mode::Read => Relation::glance(oid).filter(|table| !table.has_no_pages()),
         _ => Relation::try_open(oid, mode),
     };
-    let columns = [&[types::TEXT; 5][..], &[types::TIMESTAMPTZ, types::TEXT]].concat();
+    let columns = [&[types::TEXT; 7][..], &[types::TIMESTAMPTZ, types::TEXT]].concat();
     Some(Table::new(relation?, &columns, mode).or_raise())
 }
 
@@ -53,13 +52,18 @@ impl FormerName {
     /// Those of all spaces, as last committed.
     pub fn all() -> Vec<Self> {
         let read = |row: Tuple| {
-            let [space, schema, relation, item, tag] = [0, 1, 2, 3, 4].map(|column| row.cell(column).string());
+            let [space, schema, relation, item, tag, scope, user] =
+                std::array::from_fn(|column| row.cell(column).string());
             Some(Self {
                 row: Some(row.id()),
                 space: SpaceId::parse(&space?)?,
-                names: Names { schema: schema?, relation: relation?, columns: [item?, tag?] },
-                renamed_at: row.cell(5).get(),
-                failure: row.cell(6).string(),
+                names: Names {
+                    schema: schema?,
+                    relation: relation?,
+                    columns: Columns { item: item?, tag: tag?, scope, user },
+                },
+                renamed_at: row.cell(7).get(),
+                failure: row.cell(8).string(),
             })
         };
         let mut names = Vec::new();
@@ -75,13 +79,11 @@ impl FormerName {
 
     /// To change or delete a stored name, hold its space's lock. A new one needs none.
     pub fn store(&self) {
-        let Names { schema, relation, columns: [item, tag] } = &self.names;
+        let Names { schema, relation, columns: Columns { item, tag, scope, user } } = &self.names;
         let memory = Scratch::new();
         let names = [&self.space.to_string(), schema, relation, item, tag].map(|text| memory.text(text));
-        let rest = [
-            self.renamed_at.map_or(Cell::NULL, Cell::timestamp),
-            self.failure.as_deref().map_or(Cell::NULL, |failure| memory.text(failure)),
-        ];
+        let text = |text: &Option<String>| text.as_deref().map_or(Cell::NULL, |text| memory.text(text));
+        let rest = [text(scope), text(user), self.renamed_at.map_or(Cell::NULL, Cell::timestamp), text(&self.failure)];
         if let Some(table) = open(Mode::Write) {
             table.put(self.row, &[&names[..], &rest].concat());
         }

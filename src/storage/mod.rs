@@ -1,4 +1,4 @@
-//! A space's tables, which `sql/space/storage.sql` creates. Most files here read and write one.
+//! A space's tables, which the files of `sql/space` create. Most files here read and write one.
 
 pub mod access;
 mod changes;
@@ -8,6 +8,8 @@ mod items;
 pub mod layout;
 mod names;
 mod queue;
+pub mod refit;
+mod scopes;
 mod standings;
 mod state;
 mod stats;
@@ -18,9 +20,10 @@ pub use counts::{CountReader, CountTable};
 pub use former_names::{FormerName, Names};
 pub use items::ItemTable;
 pub use names::NameTable;
-pub use queue::{Backlog, Queue};
+pub use queue::{Backlog, Queue, Queued, QueuedKey};
+pub use scopes::{Scope, Scopes};
 pub use standings::{Address, Standing};
-pub use state::{Failure, Spent, State, StateTable, Unsettled};
+pub use state::{Contents, Failure, Spent, State, StateTable, Unsettled};
 pub use stats::{StatsReader, StatsTable};
 pub use tags::{StoredList, TagTable};
 
@@ -30,11 +33,13 @@ use tagsim_core::TagId;
 
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, Memory, Problem, Scratch, Table};
+use crate::pg::{Cell, Memory, OrRaise, Problem, Scratch, Table, transaction};
+use crate::source::KeyType;
 use crate::space::Space;
 
 pub struct Storage {
     pub state: StateTable,
+    pub scopes: Scopes,
     pub tags: TagTable,
     pub names: NameTable,
     pub stats: StatsTable,
@@ -47,24 +52,47 @@ pub struct Storage {
 
 impl Storage {
     pub fn open(space: &Space, mode: Mode) -> Self {
-        let (id, tags) = (space.id, TagTable::open(space.id, mode));
-        let storage = Self {
-            state: StateTable::open(id, mode),
-            names: NameTable::open(id, tags.tag_type, mode),
+        let scopes = Scopes::open(space, mode);
+        let tags = TagTable::open(&scopes);
+        Self {
+            state: StateTable::open(space.id, mode),
+            names: NameTable::open(&scopes, tags.tag_type),
             changes: ChangeTable::open(space, tags.tag_type, mode),
             tags,
-            stats: StatsTable::open(id, mode),
-            counts: CountTable::open(id, mode),
-            items: ItemTable::open(id, mode),
-            queue: Queue::open(id, mode),
-        };
-        // Keys pass from one to the other as bare values.
-        if storage.queue.item_type.oid != storage.items.item_type.oid {
-            Problem::damaged("the queue and the items have different types")
+            stats: StatsTable::open(&scopes),
+            counts: CountTable::open(&scopes),
+            items: ItemTable::open(&scopes),
+            queue: Queue::open(space.id, mode),
+            scopes,
+        }
+    }
+
+    /// Keys pass between the source and the tables as bare values, so their types must be the same.
+    pub fn require_keys(&self, of: KeyType) {
+        let source = KeyType::of(&self.scopes.id.get("source")).or_raise();
+        if !(of.without_scope().is_same(&source.without_scope()) && self.items.key_type.is_same(&of.without_scope())) {
+            Problem::damaged("the source, the queue and the items have different types")
                 .hint("Undo the change, or drop the space and create it again.")
                 .raise();
         }
-        storage
+    }
+
+    /// Empties all that a build writes, in every scope. A table that this storage has emptied before is left as it is.
+    pub fn clear(&self, compute: &Compute) {
+        self.items.clear(|| compute.step(1));
+        self.counts.0.clear(|| compute.step(1));
+        self.tags.clear(|| compute.step(1));
+        self.names.table.clear(|| ());
+        self.stats.0.clear(|| ());
+        self.scopes.clear();
+        transaction::see_own_writes();
+    }
+
+    /// Deletes what is left of the entered scope, which has lost its last item.
+    pub fn remove_scope(&self, scope: &Scope) {
+        transaction::see_own_writes();
+        [&self.counts.0, &self.names.table, &self.stats.0].into_iter().for_each(Table::clear_part);
+        self.scopes.delete(scope);
     }
 }
 

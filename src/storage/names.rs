@@ -2,32 +2,27 @@
 
 use tagsim_core::TagId;
 
-use super::{CHUNK_TAGS, put_chunks};
+use super::{CHUNK_TAGS, Scopes, put_chunks};
 use crate::compute::Compute;
-use crate::pg::lock::Mode;
 use crate::pg::{OrRaise, Problem, Table, Type, types};
 use crate::source::Dictionary;
-use crate::space::{SpaceId, column_type};
+use crate::space::column_type;
 
 pub struct NameTable {
-    table: Table,
+    pub(super) table: Table,
     tag_type: Type,
     /// The type of the stored values, which differs from `tag_type` at most in its domains.
     stored_type: Type,
 }
 
 impl NameTable {
-    pub fn open(id: SpaceId, tag_type: Type, mode: Mode) -> Self {
-        let relation = id.open("names", mode);
+    pub fn open(scopes: &Scopes, tag_type: Type) -> Self {
+        let relation = scopes.relation("names");
         let stored_type = column_type(&relation, 1).or_raise().element();
         let stored_type = stored_type.filter(|stored| stored.unconstrained().oid == tag_type.unconstrained().oid);
         let stored_type = stored_type.unwrap_or_else(|| Problem::altered(&relation).raise());
-        let table = Table::new(relation, &[types::INTEGER, stored_type.array_oid()], mode).or_raise();
+        let table = scopes.table(relation, &[types::INTEGER, stored_type.array_oid()]);
         Self { table, tag_type, stored_type }
-    }
-
-    pub fn clear(&self) {
-        self.table.clear(|| ());
     }
 
     /// Stores what the dictionary has for these ids.

@@ -2,16 +2,45 @@
 //!
 //! A row without a key asks for a rebuild. If its time is `infinity`, it asks only for a comparison of all items with
 //! the source, after a build that writes may have slipped past.
+//!
+//! Where a view takes the scope or the user from another table, a write names only the item. Its row then has no scope,
+//! or says that it does not know the user.
+
+use smallvec::{SmallVec, smallvec};
 
 use crate::pg::lock::Mode;
-use crate::pg::{Cell, OrRaise, Problem, Relation, Table, TupleId, Type, Value, transaction, types};
-use crate::space::{SpaceId, column_type};
+use crate::pg::{Cell, Key, OrRaise, Problem, Relation, Table, TupleId, Type, Value, transaction, types};
+use crate::source::{KeySet, KeyType};
+use crate::space::SpaceId;
 
 const INFINITY: i64 = i64::MAX;
 
 pub struct Queue {
     table: Table,
-    pub item_type: Type,
+    pub key_type: KeyType,
+}
+
+/// What a write tells of the item that it affects.
+pub struct QueuedKey {
+    pub item: Value,
+    pub scope: Option<Value>,
+    /// `Some(None)` is the null user.
+    pub user: Option<Option<Value>>,
+}
+
+/// Some of the queue's rows, and what they name.
+pub struct Queued {
+    pub rows: Vec<TupleId>,
+    pub keys: KeySet,
+    /// The items whose user is not known, and those whose scope is not.
+    pub items: [KeySet; 2],
+}
+
+impl Queued {
+    pub fn covers(&self, scope: Option<&Value>, key: Key) -> bool {
+        let (_, item) = self.keys.key_type.split(key);
+        self.keys.contains(scope, key) || self.items.iter().any(|items| items.contains(scope, item))
+    }
 }
 
 #[derive(Default)]
@@ -47,21 +76,37 @@ impl Queue {
     }
 
     fn of(relation: Relation, mode: Mode) -> Self {
-        let item_type = column_type(&relation, 0).or_raise();
-        Self::new(relation, item_type, mode).or_raise()
+        let key_type = KeyType::of(&relation).or_raise();
+        Self::new(relation, key_type, mode).or_raise()
     }
 
-    pub fn new(relation: Relation, item_type: Type, mode: Mode) -> Result<Self, Problem> {
-        Table::new(relation, &[item_type.oid, types::TIMESTAMPTZ], mode).map(|table| Self { table, item_type })
+    pub fn new(relation: Relation, key_type: KeyType, mode: Mode) -> Result<Self, Problem> {
+        let mut types: SmallVec<[_; 5]> = smallvec![key_type.item.oid, types::TIMESTAMPTZ];
+        types.extend(key_type.scope.map(|scope| scope.oid));
+        types.extend(key_type.user.into_iter().flat_map(|user| [user.oid, types::BOOLEAN]));
+        Table::new(relation, &types, mode).map(|table| Self { table, key_type })
     }
 
-    pub fn push(&self, key: Option<&Value>) {
-        let key = key.map_or(Cell::NULL, |key| self.item_type.cell(key));
-        self.table.put(None, &[key, Cell::timestamp(transaction::now())]);
+    pub fn push(&self, key: Option<&QueuedKey>) {
+        self.put(key, transaction::now());
     }
 
     pub fn request_comparison(&self) {
-        self.table.put(None, &[Cell::NULL, Cell::timestamp(INFINITY)]);
+        self.put(None, INFINITY);
+    }
+
+    fn put(&self, key: Option<&QueuedKey>, time: i64) {
+        fn cell(of: Type, value: Option<&Value>) -> Cell<'_> {
+            value.map_or(Cell::NULL, |value| of.cell(value))
+        }
+        let KeyType { scope, user, item, .. } = self.key_type;
+        let mut cells: SmallVec<[_; 5]> = smallvec![cell(item, key.map(|key| &key.item)), Cell::timestamp(time)];
+        cells.extend(scope.map(|scope| cell(scope, key.and_then(|key| key.scope.as_ref()))));
+        if let Some(of) = user {
+            let user = key.and_then(|key| key.user.as_ref());
+            cells.extend([cell(of, user.and_then(Option::as_ref)), Cell::of(user.is_some())]);
+        }
+        self.table.put(None, &cells);
     }
 
     pub fn delete_comparisons(&self) {
@@ -93,20 +138,31 @@ impl Queue {
         backlog
     }
 
-    /// The rows of queued keys, up to about `bytes` of memory, and those keys, sorted and without repeats.
-    pub fn peek(&self, bytes: usize) -> (Vec<TupleId>, Vec<Value>) {
-        let (mut rows, mut keys, mut used) = (Vec::new(), Vec::new(), 0);
+    /// The rows of queued keys, up to about `bytes` of memory.
+    pub fn peek(&self, bytes: usize) -> Queued {
+        let (key_type, mut used) = (self.key_type, 0);
+        let items = [key_type.without_user(), key_type.without_user().without_scope()].map(KeySet::new);
+        let mut queued = Queued { rows: Vec::new(), keys: KeySet::new(key_type), items };
+        let user_column = 2 + usize::from(key_type.scope.is_some());
         self.table.scan_while(|row| {
-            if let Some(key) = self.item_type.key(row.cell(0)) {
-                rows.push(row.id());
-                keys.push(self.item_type.own(key));
-                used += size_of::<TupleId>() + size_of::<Value>() + key.bytes.len();
-            }
+            let Some(item) = key_type.item.key(row.cell(0)) else { return true };
+            let scope = key_type.scope.and_then(|scope| scope.key(row.cell(2)));
+            let user = key_type.user.and_then(|user| user.key(row.cell(user_column)));
+            let set = if key_type.scope.is_some() && scope.is_none() {
+                &mut queued.items[1]
+            } else if key_type.user.is_some() && row.cell(user_column + 1).get() != Some(true) {
+                &mut queued.items[0]
+            } else {
+                &mut queued.keys
+            };
+            set.insert(scope, set.key_type.own_joined(user, item));
+            queued.rows.push(row.id());
+            used += size_of::<TupleId>() + size_of::<Value>();
+            used += [scope, user, Some(item)].iter().flatten().map(|key| key.bytes.len()).sum::<usize>();
             used < bytes
         });
-        keys.sort_unstable_by(|a, b| self.item_type.compare(a, b));
-        keys.dedup_by(|a, b| self.item_type.compare(a, b).is_eq());
-        (rows, keys)
+        queued.items.iter_mut().chain([&mut queued.keys]).for_each(KeySet::sort);
+        queued
     }
 
     pub fn delete(&self, row: TupleId) {

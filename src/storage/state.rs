@@ -16,16 +16,12 @@ pub struct State {
     pub is_format_1: bool,
     /// The options of the last build, if there was one.
     pub built_with: Option<Options>,
-    /// Drawn anew at each change of the data. Unlike a counter, it does not come again after a rollback.
-    pub token: u64,
-    /// One more than the highest tag id.
-    pub tag_ids: u32,
-    pub vocabulary: u64,
-    pub items: u64,
-    pub skipped_items: u64,
-    /// The uses of tags that are too long.
+    /// With scopes, the sums of theirs.
+    #[serde(flatten)]
+    pub contents: Contents,
+    /// How many numbers have been given to scopes.
     #[serde(default)]
-    pub skipped_tags: u64,
+    pub scope_numbers: i32,
     /// Times are in microseconds, from PostgreSQL's epoch.
     pub last_refresh: Option<i64>,
     pub last_rebuild: Option<i64>,
@@ -42,11 +38,47 @@ pub struct State {
     /// The last build left out a partition that was half detached. A dump shows such a partition as attached.
     #[serde(default)]
     pub lacks_partition: bool,
+    #[serde(default)]
+    pub spent: Spent,
+}
+
+/// What the tables hold for one scope.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    /// Drawn anew at each change of the data. Unlike a counter, it does not come again after a rollback.
+    pub token: u64,
+    /// One more than the highest tag id.
+    pub tag_ids: u32,
+    pub vocabulary: u64,
+    pub items: u64,
+    pub skipped_items: u64,
+    /// The uses of tags that are too long.
+    #[serde(default)]
+    pub skipped_tags: u64,
     /// `None` if all stored lists are exact.
     #[serde(default)]
     pub unsettled: Option<Unsettled>,
-    #[serde(default)]
-    pub spent: Spent,
+}
+
+impl Contents {
+    pub(super) fn is_in_range(&self) -> bool {
+        i32::try_from(self.tag_ids).is_ok()
+    }
+
+    pub fn totals(&self) -> [u64; 5] {
+        let waiting = self.unsettled.map_or(0, |unsettled| unsettled.bytes);
+        [self.vocabulary, self.items, self.skipped_items, self.skipped_tags, waiting]
+    }
+
+    /// Keeps these sums right when one scope's contents change.
+    pub fn replace(&mut self, old: &Self, new: &Self) {
+        let (sums, less, more) = (self.totals(), old.totals(), new.totals());
+        let bytes;
+        [self.vocabulary, self.items, self.skipped_items, self.skipped_tags, bytes] =
+            std::array::from_fn(|place| sums[place].saturating_sub(less[place]).saturating_add(more[place]));
+        let tolerance = self.unsettled.iter().chain(&new.unsettled).map(|it| it.tolerance).fold(0.0, f64::max);
+        self.unsettled = (bytes > 0).then_some(Unsettled { bytes, tolerance });
+    }
 }
 
 /// The stored lists that are behind the counts.
@@ -69,6 +101,11 @@ impl State {
     /// Whether the stored data is what these options ask for, so that it can be changed in place.
     pub fn was_built_for(&self, options: &Options) -> bool {
         !self.must_rebuild && self.built_with.as_ref().is_some_and(|built| built.give_same_table(options))
+    }
+
+    pub fn new_scope_number(&mut self) -> i32 {
+        let next = self.scope_numbers.checked_add(1).ok_or(Error::Overflow("the number of scopes")).or_raise();
+        std::mem::replace(&mut self.scope_numbers, next)
     }
 
     pub fn shard_troubles(&self) -> impl Iterator<Item = &String> {
@@ -149,9 +186,9 @@ impl StateTable {
             format => Err(Error::UnknownFormat(format).into()),
         };
         let state = self.0.find_last(|row| Some(read(row))).unwrap_or_else(|| Ok(State::default()));
-        state.and_then(|state: State| match i32::try_from(state.tag_ids) {
-            Ok(_) => Ok(state),
-            Err(_) => Err(Problem::damaged("its state has too many tags")),
+        state.and_then(|state: State| {
+            let is_in_range = state.contents.is_in_range();
+            is_in_range.then_some(state).ok_or_else(|| Problem::damaged("its state has too many tags"))
         })
     }
 

@@ -3,21 +3,15 @@
 use tagsim_core::pack::{PackedStats, TagStats, encode_stats};
 use tagsim_core::{Model, TagId};
 
-use super::{CHUNK_TAGS, put_chunks};
+use super::{CHUNK_TAGS, Scopes, put_chunks};
 use crate::compute::Compute;
-use crate::pg::lock::Mode;
 use crate::pg::{Cell, Cursor, OrRaise, Table, types};
-use crate::space::SpaceId;
 
-pub struct StatsTable(Table);
+pub struct StatsTable(pub(super) Table);
 
 impl StatsTable {
-    pub fn open(id: SpaceId, mode: Mode) -> Self {
-        Self(Table::new(id.open("stats", mode), &[types::INTEGER, types::BYTEA], mode).or_raise())
-    }
-
-    pub fn clear(&self) {
-        self.0.clear(|| ());
+    pub fn open(scopes: &Scopes) -> Self {
+        Self(scopes.table(scopes.relation("stats"), &[types::INTEGER, types::BYTEA]))
     }
 
     /// Stores the model's stats for these tags.

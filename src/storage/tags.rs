@@ -4,11 +4,11 @@
 
 use tagsim_core::{Entry, List, ListRules, TagId, pack};
 
+use super::Scopes;
 use crate::compute::{Compute, STEPS_IN_A_ROW};
-use crate::pg::lock::Mode;
 use crate::pg::{Cell, Cursor, Key, OrRaise, Problem, Scratch, Table, Tuple, TupleId, Type, Value, types};
 use crate::source::Dictionary;
-use crate::space::{SpaceId, column_type};
+use crate::space::column_type;
 
 pub struct TagTable {
     table: Table,
@@ -26,19 +26,19 @@ fn tag_id(row: &Tuple) -> TagId {
 }
 
 impl TagTable {
-    pub fn open(id: SpaceId, mode: Mode) -> Self {
-        let relation = id.open("tags", mode);
+    pub fn open(scopes: &Scopes) -> Self {
+        let relation = scopes.relation("tags");
         let tag_type = column_type(&relation, 1).or_raise();
         // Parsing a value of a type that the owner has put in its place could run the owner's code as the caller.
-        let tags = column_type(&id.get("source"), 1).or_raise();
+        let tags = column_type(&scopes.id.get("source"), 1).or_raise();
         if tag_type.oid != tags.element().unwrap_or(tags).oid {
             Problem::altered(&relation).raise();
         }
         let columns = [types::INTEGER, tag_type.oid, tag_type.array_oid(), types::REAL_ARRAY, types::BYTEA];
-        Self { table: Table::new(relation, &columns, mode).or_raise(), tag_type }
+        Self { table: scopes.table(relation, &columns), tag_type }
     }
 
-    pub fn clear(&self, each: impl FnMut()) {
+    pub(super) fn clear(&self, each: impl FnMut()) {
         self.table.clear(each);
     }
 

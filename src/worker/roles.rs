@@ -24,8 +24,8 @@ pub enum Role {
 pub fn is_big(space: &Space, Pending { state, backlog }: &Pending, capture: &Inspection) -> bool {
     let may_rebuild = backlog.rebuilds > 0 || !state.was_built_for(&space.options);
     state.rebuild_took > LONG_BUILD
-        || state.items + backlog.keys > MANY_ITEMS
-        || state.vocabulary > MANY_TAGS
+        || state.contents.items + backlog.keys > MANY_ITEMS
+        || state.contents.vocabulary > MANY_TAGS
         || (may_rebuild && capture.estimated_rows() > MANY_ROWS)
 }
 

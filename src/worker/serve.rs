@@ -154,7 +154,8 @@ fn batch(applier: &mut Applier, replies: Vec<Reply>, role: Role) -> Outcome {
         return mend(applier);
     }
 
-    let (upstream, rebuilds, is_unsettled) = (applier.upstream(), when_to_rebuild(state), state.unsettled.is_some());
+    let (upstream, rebuilds, is_unsettled) =
+        (applier.upstream(), when_to_rebuild(state), state.contents.unsettled.is_some());
     let needs_rebuild = pending.needs_rebuild(&applier.space, upstream);
     let rebuild_waits = needs_rebuild && rebuilds == Rebuilds::Deferred;
     let has_changes = upstream.is_remote() || backlog.keys + backlog.comparisons > 0;

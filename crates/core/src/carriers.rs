@@ -2,7 +2,7 @@
 //!
 //! The pairs of such a tag are not counted, since most never reach `min_count`. When one does, its row is counted from
 //! its few items. This index may lack any of them, but holds none that is gone. So it is complete for a tag if it has as
-//! many items as the tag's `n`.
+//! many items as the tag's `n`. Where users are counted, each user's [`Company`] of the tag stands in for an item.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use crate::{Incidence, Monitor, Result, Row, RowBuilder, TagId};
+use crate::{Company, Incidence, Monitor, Result, Row, RowBuilder, TagId};
 
 /// A batch searches at most this many sets for those to remove. After that, forgetting a tag is cheaper.
 const MOST_SEARCHED: usize = 1 << 24;
@@ -55,6 +55,18 @@ impl Carriers {
             }
         }
         after.sets().for_each(|tags| self.add(tags, &wanted));
+    }
+
+    pub fn add_company(&mut self, (tag, others): &Company) {
+        self.add(others, |other| other == *tag);
+    }
+
+    pub fn remove_company(&mut self, (tag, others): &Company) {
+        let Some(sets) = self.0.get_mut(tag) else { return };
+        sets.iter().position(|set| **set == **others).map(|place| sets.swap_remove(place));
+        if sets.is_empty() {
+            self.0.remove(tag);
+        }
     }
 
     pub fn forget(&mut self, tag: TagId) {

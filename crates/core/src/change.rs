@@ -23,8 +23,10 @@ impl Change {
         monitor: &dyn Monitor,
     ) -> Result<Self> {
         monitor.check(size_of::<(TagId, i64)>() * (before.tags().len() + after.tags().len()))?;
-        let signed = [(before, -1), (after, 1)].map(|(side, sign)| side.tags().iter().map(move |&tag| (tag, sign)));
-        let mut items: Vec<(TagId, i64)> = signed.into_iter().flatten().collect();
+        let mut items: Vec<(TagId, i64)> = Vec::new();
+        for (side, sign) in [(before, -1), (after, 1)] {
+            items.extend(side.uses().iter().map(|&tag| (tag, sign)));
+        }
         items.par_sort_unstable_by_key(|&(tag, _)| tag);
         // The batch is counted under ids of its own, so that its cost does not follow the number of tags.
         let tags: Vec<TagId> = items.iter().map(|&(tag, _)| tag).dedup().filter(|&tag| paired(tag)).collect();

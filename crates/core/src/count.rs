@@ -1,7 +1,9 @@
-//! Counts how many items carry each tag and each pair of tags.
+//! Counts how many items, or how many users, have each tag and each pair of tags.
 
+use std::borrow::Cow;
 use std::sync::Mutex;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use sprs::CsMatViewI;
 
@@ -20,11 +22,13 @@ const SORT_COST: usize = 16;
 pub struct Incidence {
     starts: Vec<u32>,
     tags: Vec<TagId>,
+    /// For each set, the first set of the same user. It ends with the last set that is not its own first.
+    users: Vec<u32>,
 }
 
 impl Default for Incidence {
     fn default() -> Self {
-        Self { starts: vec![0], tags: Vec::new() }
+        Self { starts: vec![0], tags: Vec::new(), users: Vec::new() }
     }
 }
 
@@ -34,6 +38,29 @@ impl Incidence {
     pub fn push(&mut self, tags: impl IntoIterator<Item = TagId>) {
         self.tags.extend(tags);
         self.starts.push(self.tags.len() as u32);
+    }
+
+    /// Makes the last two sets posts of one user. What several of a user's posts hold counts once.
+    #[inline]
+    pub fn join_last_user(&mut self) {
+        let last = self.items() as u32 - 1;
+        self.users.extend(self.users.len() as u32..last);
+        self.users.push(self.user(last - 1));
+    }
+
+    #[inline]
+    fn user(&self, index: u32) -> u32 {
+        self.users.get(index as usize).copied().unwrap_or(index)
+    }
+
+    /// Each tag once for each item or user that has it.
+    pub(crate) fn uses(&self) -> Cow<'_, [TagId]> {
+        if self.users.is_empty() {
+            return Cow::Borrowed(&self.tags);
+        }
+        let by_user = (0..).zip(self.sets()).chunk_by(|&(index, _)| self.user(index));
+        let distinct = by_user.into_iter().flat_map(|(_, posts)| posts.flat_map(|it| it.1).sorted_unstable().dedup());
+        distinct.copied().collect()
     }
 
     #[inline]
@@ -56,7 +83,7 @@ impl Incidence {
 
     /// Renames the tags by a map that keeps their order, and leaves out those that it lacks.
     pub(crate) fn renamed(&self, rename: impl Fn(TagId) -> Option<TagId>) -> Self {
-        let mut renamed = Self::default();
+        let mut renamed = Self { users: self.users.clone(), ..Self::default() };
         self.sets().for_each(|tags| renamed.push(tags.iter().filter_map(|&tag| rename(tag))));
         renamed
     }
@@ -81,7 +108,7 @@ impl Counts {
     /// Counts more items. Each call rewrites the rows that they touch, so bring many at once.
     pub fn add(&mut self, incidence: &Incidence, monitor: &dyn Monitor) -> Result<()> {
         let tags = self.rows.len();
-        monitor.check(4 * incidence.tags.len() + 12 * tags * rayon::current_num_threads())?;
+        monitor.check(4 * incidence.tags.len() + 16 * tags * rayon::current_num_threads())?;
         let marks = vec![(); incidence.tags.len()];
         let by_item = CsMatViewI::new((incidence.items(), tags), &incidence.starts, &incidence.tags, &marks);
         let by_tag = by_item.to_other_storage();
@@ -95,17 +122,30 @@ impl Counts {
                 if carriers.is_empty() {
                     return Ok(());
                 }
-                // A pair is on no more items than either tag, so if this count does not overflow, none in the row does.
-                *items = add_count(*items, carriers.len() as i64)?;
                 entries(row).for_each(|(other, count)| tally.add(other, count));
+                let (mut counted, mut last_user) = (0, None);
                 for carriers in carriers.chunks(ITEMS_AT_ONCE) {
                     monitor.check(0)?;
                     // Finding and touching the items first lets their cache misses overlap.
                     let mut found: [&[TagId]; ITEMS_AT_ONCE] = [&[]; ITEMS_AT_ONCE];
                     found.iter_mut().zip(carriers).for_each(|(tags, &item)| *tags = incidence.item(item as usize));
                     std::hint::black_box(found.iter().filter_map(|tags| tags.last()).fold(0, |all, tag| all ^ tag));
-                    found[..carriers.len()].iter().copied().flatten().for_each(|&other| tally.add(other, 1));
+                    if incidence.users.is_empty() {
+                        counted += carriers.len();
+                        found[..carriers.len()].iter().copied().flatten().for_each(|&other| tally.add(other, 1));
+                        continue;
+                    }
+                    let mut users = [0; ITEMS_AT_ONCE];
+                    users.iter_mut().zip(carriers).for_each(|(user, &post)| *user = incidence.user(post));
+                    for (tags, user) in found[..carriers.len()].iter().zip(users) {
+                        let is_new = last_user.replace(user) != Some(user);
+                        counted += usize::from(is_new);
+                        tally.turn += u32::from(is_new);
+                        tags.iter().for_each(|&other| tally.add_once_a_turn(other));
+                    }
                 }
+                // A pair is on no more items than either tag, so if this count does not overflow, none in the row has.
+                *items = add_count(*items, counted as i64)?;
                 *row = tally.take_without(tag as TagId)?;
                 Ok(())
             },
@@ -119,11 +159,15 @@ struct Tally {
     touched: Vec<TagId>,
     touched_len: usize,
     bitmap: Vec<u64>,
+    /// Each user of each row has a turn. This holds the last one in which each tag was added.
+    turns: Vec<u32>,
+    turn: u32,
 }
 
 impl Tally {
     fn new(tags: usize) -> Self {
-        Self { counts: vec![0; tags], touched: vec![0; tags + 1], touched_len: 0, bitmap: vec![0; tags.div_ceil(64)] }
+        let (touched, bitmap) = (vec![0; tags + 1], vec![0; tags.div_ceil(64)]);
+        Self { counts: vec![0; tags], touched, touched_len: 0, bitmap, turns: vec![0; tags], turn: 0 }
     }
 
     #[inline]
@@ -132,7 +176,13 @@ impl Tally {
         let total = &mut self.counts[tag as usize];
         self.touched[self.touched_len] = tag;
         self.touched_len += usize::from(*total == 0);
-        *total += count;
+        *total = total.wrapping_add(count);
+    }
+
+    #[inline]
+    fn add_once_a_turn(&mut self, tag: TagId) {
+        let is_new = std::mem::replace(&mut self.turns[tag as usize], self.turn) != self.turn;
+        self.add(tag, is_new.into());
     }
 
     fn take_without(&mut self, own: TagId) -> Result<Row> {

@@ -5,15 +5,14 @@ mod sharded;
 
 use tagsim_core::Strategy;
 
-use super::reading::Reading;
+use super::build::Build;
 use super::verify::Check;
 use super::{Applier, Pending, Refreshed};
 use crate::capture::{Inspection, Origin};
 use crate::compute::Compute;
 use crate::shards::Reply;
-use crate::source::{Counted, Dictionary};
 use crate::space::Space;
-use crate::storage::{Standing, State, Storage};
+use crate::storage::{Standing, State};
 
 pub(super) use local::Local;
 
@@ -43,15 +42,6 @@ pub struct Turn {
     pub rebuilds: Rebuilds,
 }
 
-/// What a build starts from.
-pub struct Census {
-    pub counted: Counted,
-    /// The items, if they are in this database.
-    pub reading: Option<Reading>,
-    /// Where each shard stands.
-    pub shards: Vec<Standing>,
-}
-
 pub trait Upstream {
     /// Whether the writes happen on other servers. No trigger here then wakes the worker, or can miss a write.
     fn is_remote(&self) -> bool;
@@ -62,18 +52,11 @@ pub trait Upstream {
     /// Starts to collect changes elsewhere, ahead of a build that the worker will do.
     fn open(&self, _: &Applier) {}
 
-    /// Takes back what `open` or `count_all` has set up elsewhere, which no rollback would.
+    /// Takes back what `open` or `build` has set up elsewhere, which no rollback would.
     fn close(&self, _: &Applier) {}
 
-    /// Counts all items under new tag ids.
-    fn count_all(
-        &self,
-        applier: &Applier,
-        recount: Recount,
-        storage: &Storage,
-        dictionary: &mut Dictionary,
-        compute: &Compute,
-    ) -> Census;
+    /// Counts all items under new tag ids, and passes each scope on. Returns where each shard stands.
+    fn build(&self, build: &mut Build, recount: Recount) -> Vec<Standing>;
 
     /// Applies all that has committed, for a user who waits for it.
     fn refresh(&self, applier: &Applier, strategy: Strategy, compute: &Compute) -> Refreshed;
@@ -86,8 +69,8 @@ pub trait Upstream {
     /// Applies what is at hand, for the worker. It runs under the snapshot that read `turn.pending`.
     fn advance(&self, applier: &Applier, turn: Turn, compute: &Compute);
 
-    /// Reports what is wrong on this side, and returns what the stored counts should be, if that can be known.
-    fn verify(&self, check: &mut Check, dictionary: &mut Dictionary) -> Option<Counted>;
+    /// Reports what is wrong on this side, and has each scope checked against what its counts should be.
+    fn verify(&self, check: &mut Check);
 }
 
 pub fn of(capture: &Inspection) -> &dyn Upstream {

@@ -2,19 +2,20 @@
 
 use tagsim_core::Strategy;
 
-use super::{Census, Rebuilds, Recount, Turn, Upstream};
+use super::{Rebuilds, Recount, Turn, Upstream};
 use crate::capture::wake_worker;
 use crate::compute::Compute;
+use crate::maintain::build::Build;
 use crate::maintain::follow::{enlist, follow};
 use crate::maintain::verify::Check;
 use crate::maintain::{Applier, Pending, Refreshed};
 use crate::pg::lock::{self, Mode};
-use crate::pg::{Code, Problem, transaction};
+use crate::pg::{Code, Problem, Type, transaction};
 use crate::progress::Phase;
 use crate::shards::{self, Caller, Links, Preparation, Reply, Shard};
-use crate::source::{Counted, Dictionary};
+use crate::source::Dictionary;
 use crate::space::Space;
-use crate::storage::{State, StateTable, Storage, TagTable};
+use crate::storage::{Scopes, Standing, State, StateTable, TagTable};
 
 impl Upstream for Vec<Shard> {
     fn is_remote(&self) -> bool {
@@ -39,14 +40,8 @@ impl Upstream for Vec<Shard> {
         shards::close_feeds(applier.space.owner, applier.caller, self.iter().map(|shard| &shard.address));
     }
 
-    fn count_all(
-        &self,
-        applier: &Applier,
-        recount: Recount,
-        _: &Storage,
-        dictionary: &mut Dictionary,
-        compute: &Compute,
-    ) -> Census {
+    fn build(&self, build: &mut Build, recount: Recount) -> Vec<Standing> {
+        let (applier, mut dictionary) = (build.applier, Dictionary::new(build.storage.tags.tag_type));
         // All feeds are opened first, so that none starts to count in vain.
         let preparations: &[_] = match recount {
             Recount::Nothing => &[],
@@ -55,17 +50,19 @@ impl Upstream for Vec<Shard> {
         };
         // No write on a shard would start it.
         wake_worker(&applier.space);
-        applier.with_links(|links| {
+        let (counted, standings) = applier.with_links(|links| {
             preparations.iter().for_each(|&preparation| links.prepare(self, preparation));
-            let (counted, shards) = shards::read_counts(links, self, None, dictionary, compute);
-            Census { counted, reading: None, shards }
-        })
+            shards::read_counts(links, self, None, &mut dictionary, build.compute)
+        });
+        let scope = build.start(None);
+        build.score(scope, counted, dictionary, None);
+        standings
     }
 
     /// It warns of the shards that cannot be reached, and applies the others.
     fn refresh(&self, applier: &Applier, strategy: Strategy, compute: &Compute) -> Refreshed {
         let (id, mut report, mut preparation) = (applier.space.id, Refreshed::default(), Preparation::Refresh);
-        let (tag_type, mut behind) = (TagTable::open(id, Mode::Read).tag_type, Vec::from_iter(self));
+        let (tag_type, mut behind) = (tag_type(&applier.space), Vec::from_iter(self));
         let mut state = StateTable::latest(id).unwrap_or_default();
         // One reply holds only so many steps, so a shard that is far behind is asked several times.
         loop {
@@ -88,8 +85,7 @@ impl Upstream for Vec<Shard> {
     }
 
     fn poll(&self, space: &Space) -> Vec<Reply> {
-        let (state, tag_type) =
-            lock::briefly(|| (StateTable::latest(space.id), TagTable::open(space.id, Mode::Read).tag_type));
+        let (state, tag_type) = lock::briefly(|| (StateTable::latest(space.id), tag_type(space)));
         shards::poll(space, self, &state.unwrap_or_default().shards, tag_type)
     }
 
@@ -98,18 +94,24 @@ impl Upstream for Vec<Shard> {
     }
 
     /// Has each feed verify itself, and adds up what they had counted at the marks that the space has reached.
-    fn verify(&self, check: &mut Check, dictionary: &mut Dictionary) -> Option<Counted> {
-        let Check { space, pending, needs_rebuild, compute, report, .. } = check;
-        compute.enter(Phase::Counting, 0);
-        Links::with(space.owner, Caller::User, |links| {
-            let all_answered = shards::verify_feeds(links, space, self, report);
-            if !all_answered || *needs_rebuild {
-                return None;
-            }
-            let read = || shards::read_counts(links, self, Some(&pending.state.shards), dictionary, compute).0;
-            transaction::attempt(read).map_err(|problem| report("shard", problem.message)).ok()
-        })
+    fn verify(&self, check: &mut Check) {
+        check.scope(&check.storage.scopes.find(None, &check.pending.state), |check, dictionary| {
+            let Check { space, pending, needs_rebuild, compute, report, .. } = check;
+            compute.enter(Phase::Counting, 0);
+            Links::with(space.owner, Caller::User, |links| {
+                let all_answered = shards::verify_feeds(links, space, self, report);
+                if !all_answered || *needs_rebuild {
+                    return None;
+                }
+                let read = || shards::read_counts(links, self, Some(&pending.state.shards), dictionary, compute).0;
+                transaction::attempt(read).map_err(|problem| report("shard", problem.message)).ok()
+            })
+        });
     }
+}
+
+fn tag_type(space: &Space) -> Type {
+    TagTable::open(&Scopes::open(space, Mode::Read)).tag_type
 }
 
 fn has_more(reply: &Reply) -> bool {

@@ -81,6 +81,11 @@ impl Class {
         self.0.relpersistence as u8
     }
 
+    /// The type of its rows.
+    pub fn row_type(&self) -> Oid {
+        self.0.reltype
+    }
+
     pub fn is_populated(&self) -> bool {
         self.0.relispopulated
     }

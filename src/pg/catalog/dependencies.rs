@@ -55,10 +55,19 @@ impl Object {
         unsafe { rows(BY_DEPENDENT, &mut [equals(1, self.catalog), equals(2, self.oid)]) }
     }
 
-    pub fn dependents(self) -> impl Iterator<Item = Self> {
+    fn steps_to(self) -> Vec<Step> {
         // SAFETY: these are the index's first two columns.
-        let steps: Vec<Step> = unsafe { rows(BY_REFERENCED, &mut [equals(4, self.catalog), equals(5, self.oid)]) };
-        steps.into_iter().map(|step| step.dependent)
+        unsafe { rows(BY_REFERENCED, &mut [equals(4, self.catalog), equals(5, self.oid)]) }
+    }
+
+    pub fn dependents(self) -> impl Iterator<Item = Self> {
+        self.steps_to().into_iter().map(|step| step.dependent)
+    }
+
+    /// What depends on one column of this relation.
+    pub fn dependents_of_column(self, column: i16) -> impl Iterator<Item = Self> {
+        let steps = self.steps_to().into_iter();
+        steps.filter(move |step| step.referenced_column == i32::from(column)).map(|step| step.dependent)
     }
 
     /// It stops at the first that passes.
@@ -86,6 +95,15 @@ impl Object {
             Self::TRIGGERS => super::TriggerInfo::last_known(self.oid).map(|trigger| trigger.table),
             _ => None,
         }
+    }
+
+    /// What it is, for a message. A view's rule stands for the view.
+    pub fn describe(self) -> String {
+        let view = self.relation_of().filter(|_| self.catalog == Self::RULES);
+        let Self { catalog, oid } = view.map_or(self, Self::relation);
+        let address = pg_sys::ObjectAddress { classId: catalog, objectId: oid, objectSubId: 0 };
+        // SAFETY: a catalog lookup, which raises an error for an object that is gone.
+        unsafe { text::from_server(pg_sys::getObjectDescription(&address, false)) }
     }
 
     /// The relation that holds a composite type's attributes.

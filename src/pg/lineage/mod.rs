@@ -10,7 +10,7 @@ mod ties;
 use pgrx::pg_sys::{self, NodeTag, Oid};
 
 pub use ingredients::Ingredients;
-pub use origin::origins;
+pub use origin::{Nulls, origins};
 pub use reads::{Reads, TableRead, reads};
 pub use ties::{Tie, Ties};
 

@@ -45,11 +45,11 @@ pub struct Ties {
 }
 
 impl Ties {
-    /// For a view whose columns are the item and the tag.
+    /// For a view whose first columns are the item and the tag.
     pub fn of(source: Oid) -> Self {
         let mut ties = Self::default();
         if let FromItem::Subquery(outputs) = ties.relation(source)
-            && let [item, tag] = outputs[..]
+            && let [item, tag, ..] = outputs[..]
         {
             (ties.item, ties.tag) = (item, tag);
         }

@@ -32,9 +32,10 @@ impl Type {
         }
     }
 
-    /// The same for keys.
-    pub fn key_array<'m, 'k>(&self, memory: &'m Memory, keys: impl Iterator<Item = Key<'k>>) -> Cell<'m> {
-        self.array(memory, keys.map(|key| self.own(key)).collect::<Vec<_>>().iter().map(Some))
+    /// The same for keys, or for options of keys.
+    pub fn key_array<'m, 'k>(&self, memory: &'m Memory, keys: impl Iterator<Item: Into<Option<Key<'k>>>>) -> Cell<'m> {
+        let values: Vec<_> = keys.map(|key| key.into().map(|key| self.own(key))).collect();
+        self.array(memory, values.iter().map(Option::as_ref))
     }
 
     /// The elements of an array of this type, in any number of dimensions, without its nulls.

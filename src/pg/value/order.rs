@@ -78,6 +78,10 @@ impl Type {
         }
     }
 
+    pub fn hash_any(&self, key: Key, hasher: &impl BuildHasher) -> u64 {
+        if self.is_short(key) { hasher.hash_one(key.word) } else { self.hash(key, hasher) }
+    }
+
     fn hash_by_function(&self, key: Key, hasher: &impl BuildHasher) -> u64 {
         let value = self.own(key);
         // SAFETY: the function takes one value of this type.

@@ -1,12 +1,13 @@
 //! Gives the core's readers the items, as the caller sees them in the source.
 //!
 //! The item store stands in for the source only where it holds exactly what the caller would read there. Items with
-//! queued changes are always read from the source.
+//! queued changes are always read from the source. With users the store holds posts, so it is not used.
 
 mod visible;
 
 use std::cmp::Ordering;
 
+use itertools::Itertools;
 use tagsim_core::TagId;
 use tagsim_core::readers::ItemSource;
 
@@ -16,7 +17,7 @@ use crate::compute::Compute;
 use crate::maintain::Pending;
 use crate::pg::lock::Mode;
 use crate::pg::{Type, Value, transaction};
-use crate::storage::{ItemTable, Queue};
+use crate::storage::{ItemTable, Queue, Queued};
 
 /// The store saves little once the queue holds more than one key for this many items.
 const ITEMS_PER_QUEUED_KEY: u64 = 4;
@@ -35,17 +36,17 @@ pub struct VisibleItems<'a> {
 impl<'a> VisibleItems<'a> {
     /// Raises PostgreSQL's own error if the caller may not read the source.
     pub fn open(reader: &'a Reader) -> Self {
-        let (store, compute) = (ItemTable::open(reader.space.id, Mode::Read), Compute::new());
-        let source = VisibleSource::open(reader, store.item_type);
+        let (store, compute) = (ItemTable::open(&reader.scopes), Compute::new());
+        let source = VisibleSource::open(reader);
         // A serializable transaction must take its predicate locks on the source. If it scanned the queue instead, it
         // would also conflict with every writer.
-        let may_use_store = !source.has_policy && !transaction::is_serializable();
+        let may_use_store = !source.has_policy && store.key_type.user.is_none() && !transaction::is_serializable();
         let queued = if may_use_store { queued_keys(reader, &compute) } else { None };
         Self { reader, source, store, queued, compute }
     }
 
     pub fn item_type(&self) -> Type {
-        self.store.item_type
+        self.source.key_type.item
     }
 }
 
@@ -56,13 +57,13 @@ impl ItemSource for VisibleItems<'_> {
 
     #[inline]
     fn compare(&self, a: &Value, b: &Value) -> Ordering {
-        self.store.item_type.compare(a, b)
+        self.source.key_type.item.compare(a, b)
     }
 
     /// An item that is hidden from the caller, or was skipped for having too many tags, has none.
     fn tags_of(&self, item: &Value) -> Vec<TagId> {
         if self.is_current_in_store(item) {
-            return self.store.tags_of(item, self.reader.state().tag_ids as usize).into_vec();
+            return self.store.tags_of(item, self.reader.tag_ids() as usize).into_vec();
         }
         let found = self.source.with_keys(std::slice::from_ref(item), &self.compute).next();
         found.map(|item| item.tags.into_vec()).unwrap_or_default()
@@ -81,7 +82,7 @@ impl ItemSource for VisibleItems<'_> {
     }
 
     fn stored_items(&self) -> Option<u64> {
-        self.queued.is_some().then(|| self.reader.state().items)
+        self.queued.is_some().then(|| self.reader.scope().contents.items)
     }
 
     #[inline]
@@ -107,13 +108,16 @@ impl ItemSource for VisibleItems<'_> {
 fn queued_keys(reader: &Reader, compute: &Compute) -> Option<Vec<Value>> {
     let queue = Queue::open(reader.space.id, Mode::Read);
     let pending = Pending { state: reader.state().clone(), backlog: queue.backlog() };
-    let Pending { state, backlog } = &pending;
-    if !pending.has_all_items(&reader.space) || backlog.keys > state.items / ITEMS_PER_QUEUED_KEY {
+    let (Pending { state, backlog }, scope) = (&pending, reader.scope());
+    if !pending.has_all_items(&reader.space) || backlog.keys > state.contents.items / ITEMS_PER_QUEUED_KEY {
         return None;
     }
     if backlog.keys == 0 {
         return Some(Vec::new());
     }
-    let (rows, keys) = queue.peek(compute.memory_limit() / QUEUE_MEMORY_DIVISOR);
-    (rows.len() as u64 == backlog.keys).then_some(keys)
+    let Queued { rows, keys, items: [_, anywhere] } = queue.peek(compute.memory_limit() / QUEUE_MEMORY_DIVISOR);
+    let both = [keys.of(scope.value.as_ref()), anywhere.of(None)];
+    let keys = both.into_iter().kmerge_by(|a, b| queue.key_type.compare(a, b).is_lt());
+    let keys = keys.dedup_by(|a, b| queue.key_type.compare(a, b).is_eq());
+    (rows.len() as u64 == backlog.keys).then(|| keys.cloned().collect())
 }

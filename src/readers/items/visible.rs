@@ -2,43 +2,44 @@
 //!
 //! The space's own view of its source would not do: that reads with the owner's rights.
 
+use itertools::Either;
+
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::text::quote_name;
-use crate::pg::{Cell, Memory, Problem, Relation, Scratch, Type, Value, plan, role, sql};
+use crate::pg::{Cell, Memory, OrRaise, Problem, Relation, Scratch, Type, Value, plan, role, sql};
 use crate::readers::Reader;
-use crate::source::{Dictionary, Item, Source, TagSet};
-use crate::space::column;
+use crate::source::{Item, KeyType, Source, TagSet};
+use crate::space::{Columns, column};
 
 pub struct VisibleSource<'a> {
     reader: &'a Reader,
-    item_type: Type,
+    pub key_type: KeyType,
     /// The type of the tag column, which may be an array type.
     tags_type: Type,
-    /// SQL for the source, and for its two columns.
+    /// SQL for the source, and for its columns.
     table: String,
-    item: String,
-    tags: String,
+    columns: Columns<String>,
     /// Row security may hide rows from the caller.
     pub has_policy: bool,
 }
 
 impl<'a> VisibleSource<'a> {
     /// Raises PostgreSQL's own error if the caller may not read the source.
-    pub fn open(reader: &'a Reader, item_type: Type) -> Self {
-        let (source, [item, tags]) =
+    pub fn open(reader: &'a Reader) -> Self {
+        let (source, columns) =
             reader.space.source().unwrap_or_else(|| Problem::damaged("it has lost its source").raise());
         let source = Relation::open(source.oid(), Mode::Read);
         let mut this = Self {
             reader,
-            item_type,
-            tags_type: Type::of(&column(&source, &tags)),
+            key_type: KeyType::of(&reader.space.id.get("source")).or_raise(),
+            tags_type: Type::of(&column(&source, &columns.tag)),
             table: source.quoted(),
-            item: quote_name(&item),
-            tags: quote_name(&tags),
+            columns: columns.map(|name| quote_name(name)),
             has_policy: false,
         };
-        let nothing = this.select("false");
+        let scope = this.columns.scope.as_ref().map_or(String::new(), |scope| format!("AND {scope} IS NULL"));
+        let nothing = this.select(&format!("false {scope}"));
         sql::query(&nothing, &[], |_| ());
         this.has_policy = plan::meets_policy(&nothing);
         this
@@ -51,26 +52,45 @@ impl<'a> VisibleSource<'a> {
     }
 
     fn key(&self) -> String {
-        format!("{}::{}", self.item, self.item_type.name())
+        format!("{}::{}", self.columns.item, self.key_type.item.name())
     }
 
     fn select(&self, condition: &str) -> String {
-        format!("SELECT {}, {} FROM {} WHERE {condition}", self.key(), self.tags, self.table)
+        let user = self.columns.user.as_ref().zip(self.key_type.user);
+        let user = user.map_or(String::new(), |(user, of)| format!(", {user}::{}", of.name()));
+        format!("SELECT {}, {}{user} FROM {} WHERE {condition}", self.key(), self.columns.tag, self.table)
+    }
+
+    /// What a condition needs to keep to the scope, which is the second parameter.
+    fn in_scope(&self) -> String {
+        let scope = self.columns.scope.as_ref().zip(self.key_type.scope);
+        scope
+            .map_or(String::new(), |(scope, of)| format!("AND {scope}::{} {} ($2)[1]", of.name(), of.equals_operator()))
+    }
+
+    fn parameters<'m>(&self, memory: &'m Memory, first: Cell<'m>) -> Vec<Cell<'m>> {
+        let scope = self.key_type.scope.map(|of| of.array(memory, [self.reader.scope().value.as_ref()]));
+        std::iter::once(first).chain(scope).collect()
     }
 
     fn select_keys(&self, keys: &str) -> String {
-        self.select(&format!("{} {} ANY ({keys})", self.key(), self.item_type.equals_operator()))
+        self.select(&format!(
+            "{} {} ANY ({keys}) {}",
+            self.key(),
+            self.key_type.item.equals_operator(),
+            self.in_scope()
+        ))
     }
 
     fn select_by_tags<'m>(&self, memory: &'m Memory, tags: &[Value]) -> (String, Cell<'m>) {
-        let (tag_type, column) = (self.reader.tags.tag_type, &self.tags);
+        let (tag_type, column) = (self.reader.tags.tag_type, &self.columns.tag);
         let (tag_type, has_any) = if self.tags_type.element().is_some() {
             (tag_type, format!("{column} OPERATOR(pg_catalog.&&) $1"))
         } else {
             let base = tag_type.for_keys();
             (base, format!("{column}::{} {} ANY ($1)", base.name(), base.equals_operator()))
         };
-        let keys = format!("SELECT {} FROM {} WHERE {has_any}", self.key(), self.table);
+        let keys = format!("SELECT {} FROM {} WHERE {has_any} {}", self.key(), self.table, self.in_scope());
         (self.select_keys(&keys), tag_type.array(memory, tags.iter().map(Some)))
     }
 
@@ -78,7 +98,7 @@ impl<'a> VisibleSource<'a> {
     pub fn cost_with_tags(&self, tags: &[Value]) -> f64 {
         let memory = Scratch::new();
         let (select, tags) = self.select_by_tags(&memory, tags);
-        plan::cost(&select, &[tags])
+        plan::cost(&select, &self.parameters(&memory, tags))
     }
 
     /// The items that carry any of these tags.
@@ -87,25 +107,48 @@ impl<'a> VisibleSource<'a> {
     }
 
     pub fn with_keys(&self, keys: &[Value], compute: &Compute) -> impl Iterator<Item = Item> {
-        self.read(|memory| (self.select_keys("$1"), self.item_type.array(memory, keys.iter().map(Some))), compute)
+        self.read(|memory| (self.select_keys("$1"), self.key_type.item.array(memory, keys.iter().map(Some))), compute)
     }
 
     /// Each item comes with the ids of those of its tags that the space knows, and with none if it has too many.
     fn read(&self, query: impl FnOnce(&Memory) -> (String, Cell<'_>), compute: &Compute) -> impl Iterator<Item = Item> {
-        let mut met = Dictionary::new(self.reader.tags.tag_type);
-        let source = self.with_settings(|| {
+        let key_type = self.key_type.without_scope();
+        let mut sources = self.with_settings(|| {
             let memory = Scratch::new();
             let (select, parameter) = query(&memory);
-            let types = (self.item_type, self.tags_type);
-            Source::query(&self.reader.space, &select, &[parameter], types, &mut met, compute)
+            let parameters = self.parameters(&memory, parameter);
+            Source::query(&self.reader.space, &select, &parameters, (key_type, self.tags_type), compute)
         });
+        let (items, met) = sources.pop().expect("there is one without scopes").into_items(Vec::new());
         let mut stored_id = self.reader.tags.ids();
         let ids: Vec<_> = (0..met.ids()).map(|tag| stored_id(met.value(tag as _))).collect();
-        source.items().map(move |item| {
+        let items = items.map(move |item| {
             compute.step(1);
             let mut tags: TagSet = item.tags.iter().filter_map(|&tag| *ids.get(tag as usize)?).collect();
             tags.sort_unstable();
             Item { tags, ..item }
-        })
+        });
+        if key_type.user.is_some() {
+            Either::Left(join_posts(items, key_type).into_iter())
+        } else {
+            Either::Right(items)
+        }
     }
+}
+
+/// Each item once, with the tags of all its posts.
+fn join_posts(posts: impl Iterator<Item = Item>, key_type: KeyType) -> Vec<Item> {
+    let item = |post: Item| Item { key: key_type.item.own(key_type.split(key_type.borrow(&post.key)).1), ..post };
+    let mut items: Vec<Item> = posts.map(item).collect();
+    items.sort_unstable_by(|a, b| key_type.item.compare(&a.key, &b.key));
+    items.dedup_by(|later, first| {
+        let is_same = key_type.item.compare(&later.key, &first.key).is_eq();
+        first.tags.extend(later.tags.iter().copied().filter(|_| is_same));
+        is_same
+    });
+    for Item { tags, .. } in &mut items {
+        tags.sort_unstable();
+        tags.dedup();
+    }
+    items
 }

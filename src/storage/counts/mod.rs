@@ -13,10 +13,9 @@ use tagsim_core::{TagId, add_up};
 
 use self::log::Log;
 pub use self::reader::CountReader;
+use super::Scopes;
 use crate::compute::{Compute, STEPS_IN_A_ROW};
-use crate::pg::lock::Mode;
 use crate::pg::{Cell, Cursor, OrRaise, Problem, Scratch, Table, Tuple, TupleId, transaction, types};
-use crate::space::SpaceId;
 
 /// One thread packs about this many entries in one go.
 const GROUP_ENTRIES: usize = 1 << 15;
@@ -34,7 +33,7 @@ const LAST_TAG: TagId = i32::MAX as TagId;
 
 type PairChange = ((TagId, TagId), i64);
 
-pub struct CountTable(Table);
+pub struct CountTable(pub(super) Table);
 
 fn packed<'a>(row: &Tuple<'a>) -> &'a [u8] {
     row.cell(1).bytes().unwrap_or_default()
@@ -65,8 +64,8 @@ fn end_of_bytes(cursor: &mut Cursor, tags: (TagId, TagId), bytes: usize) -> Opti
 }
 
 impl CountTable {
-    pub fn open(id: SpaceId, mode: Mode) -> Self {
-        Self(Table::new(id.open("counts", mode), &[types::BIGINT, types::BYTEA], mode).or_raise())
+    pub fn open(scopes: &Scopes) -> Self {
+        Self(scopes.table(scopes.relation("counts"), &[types::BIGINT, types::BYTEA]))
     }
 
     fn put(&self, old: Option<TupleId>, key: i64, packed: &[u8], scratch: &mut Scratch) {
@@ -97,7 +96,11 @@ impl CountTable {
         };
         let pairs = |tag| row(tag).map(move |(other, count)| ((tag, other), count));
         let encode = |ends: &&[TagId]| pack::encode_counts((ends[0]..ends[1]).flat_map(pairs));
-        let last = groups.chunks(GROUPS_AT_ONCE).fold(Vec::new(), |packed, groups| {
+        let last = groups.chunks(GROUPS_AT_ONCE).fold(Vec::new(), |mut packed, groups| {
+            if let [only] = groups {
+                packed.extend(encode(only));
+                return packed;
+            }
             compute.run_while(|_| Ok(groups.par_iter().flat_map_iter(encode).collect()), || write(packed))
         });
         write(last);

@@ -2,7 +2,7 @@
 
 use tagsim_core::{TagId, pack};
 
-use super::ItemTable;
+use super::{ItemTable, RowKind};
 use crate::pg::{Key, Scratch, TupleId, Value};
 use crate::source::ItemList;
 
@@ -47,17 +47,16 @@ impl<'a> ItemWriter<'a> {
             bytes >= ROW_BYTES && items.key(index).bytes.len() <= BOUND_BYTES
         };
         if let Some(last) = (0..items.len() - 1).find(ends_row) {
-            self.write(last + 1, None, Some(&self.table.item_type.own(items.key(last))));
+            self.write(last + 1, None, Some(&self.table.key_type.own(items.key(last))));
             self.bytes -= bytes;
         }
     }
 
     fn write(&mut self, count: usize, old: Option<TupleId>, up_to: Option<&Value>) {
-        let (ItemTable { table, item_type, .. }, items) = (self.table, &self.items);
+        let (table, items) = (self.table, &self.items);
         self.scratch.run(|memory| {
             let tags = pack::encode_items((0..count).map(|index| items.tags(index)));
-            let keys = item_type.key_array(memory, (0..count).map(|index| items.key(index)));
-            table.put(old, &[item_type.array(memory, [up_to]), keys, memory.bytes(&tags)]);
+            table.put(old, (up_to, RowKind::Chunk), (0..count).map(|index| items.key(index)), &tags, memory);
         });
         self.items.remove_first(count);
     }

@@ -19,7 +19,7 @@ pub use fleet::{Fleet, REMAINDERS};
 pub use functions::{MANAGING, READING, UNBOUND, call};
 pub use pooler::Pooler;
 pub use releases::{Arrival, Release};
-pub use samples::{annotate, empty_site, heavy_site, photo, seeded, site, tag_numbers};
+pub use samples::{annotate, empty_site, heavy_site, photo, seeded, site, tag_numbers, tenant_site};
 pub use session::Session;
 pub use space::{STRATEGIES, Space, Spec};
 pub use wait::wait_until;

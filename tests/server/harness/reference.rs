@@ -24,25 +24,38 @@ impl Reference {
         let unnest = if is_array == "t" { "unnest" } else { "" };
         let bytewise = if is_text == "t" { r#"COLLATE "C""# } else { "" };
         let top_k = spec.top_k.unwrap_or(i32::MAX);
+        // With scopes, every step has one more column in front. With users, a post takes the place of an item.
+        let scope = spec.scope.map_or("0".into(), |scope| format!(r#""{scope}""#));
+        let [s, a_s, same_scope] = spec.scope.map_or([""; 3], |_| ["scope,", "a.scope,", "a.scope = b.scope AND"]);
+        let counted =
+            spec.user.map_or(format!(r#""{item}""#), |user| format!(r#"dense_rank() OVER (ORDER BY "{user}")"#));
         let steps = format!(
             r#"WITH pairs AS (
-                 SELECT DISTINCT item, tag FROM (SELECT "{item}" AS item, {unnest}("{tag}") AS tag FROM {source}) s
-                 WHERE num_nulls(item, tag) = 0),
-               sized AS (SELECT *, count(*) OVER (PARTITION BY item) AS size FROM pairs),
-               used AS (SELECT *, count(*) OVER (PARTITION BY tag) AS n FROM sized WHERE size <= {max_tags_per_item}),
-               kept AS (SELECT item, tag FROM used WHERE n >= {min_count}),
+                 SELECT DISTINCT {s} counted, item, tag
+                 FROM (SELECT {scope} AS scope, {counted} AS counted, "{item}" AS item, {unnest}("{tag}") AS tag FROM {source}) s
+                 WHERE num_nulls(scope, item, tag) = 0),
+               sized AS (SELECT *, count(*) OVER (PARTITION BY {s} counted, item) AS size FROM pairs),
+               ordered AS (
+                 SELECT *, dense_rank() OVER (PARTITION BY {s} tag ORDER BY counted) AS place
+                 FROM sized WHERE size <= {max_tags_per_item}),
+               used AS (SELECT *, max(place) OVER (PARTITION BY {s} tag) AS n FROM ordered),
+               posts AS (SELECT * FROM used WHERE n >= {min_count}),
+               kept AS (SELECT DISTINCT {s} item, tag FROM posts),
                counts AS (
-                 SELECT a.tag, b.tag AS other_tag, count(*) AS count
-                 FROM kept a JOIN kept b ON a.item = b.item AND a.tag <> b.tag GROUP BY 1, 2),
-               norms AS (SELECT tag, sum(count * count)::float8 AS squared FROM counts GROUP BY 1),
+                 SELECT {a_s} a.tag, b.tag AS other_tag, count(DISTINCT a.counted) AS count
+                 FROM posts a JOIN posts b ON {same_scope} a.counted = b.counted AND a.item = b.item AND a.tag <> b.tag
+                 GROUP BY {a_s} a.tag, b.tag),
+               norms AS (SELECT {s} tag, sum(count * count)::float8 AS squared FROM counts GROUP BY {s} tag),
                dots AS (
-                 SELECT a.tag, b.tag AS similar_tag, sum(a.count * b.count)::float8 AS dot
-                 FROM counts a JOIN counts b ON a.other_tag = b.other_tag AND a.tag <> b.tag GROUP BY 1, 2),
+                 SELECT {a_s} a.tag, b.tag AS similar_tag, sum(a.count * b.count)::float8 AS dot
+                 FROM counts a JOIN counts b ON {same_scope} a.other_tag = b.other_tag AND a.tag <> b.tag
+                 GROUP BY {a_s} a.tag, b.tag),
                scores AS (
-                 SELECT d.tag, d.similar_tag, (dot / sqrt(a.squared * b.squared))::real AS similarity
-                 FROM dots d JOIN norms a ON a.tag = d.tag JOIN norms b ON b.tag = d.similar_tag),
+                 SELECT {s} tag, similar_tag, (dot / sqrt(a.squared * b.squared))::real AS similarity
+                 FROM dots JOIN norms a USING ({s} tag)
+                   JOIN (SELECT {s} tag AS similar_tag, squared FROM norms) b USING ({s} similar_tag)),
                ranked AS (
-                 SELECT *, row_number() OVER (PARTITION BY tag ORDER BY similarity DESC, similar_tag {bytewise})::int
+                 SELECT *, row_number() OVER (PARTITION BY {s} tag ORDER BY similarity DESC, similar_tag {bytewise})::int
                            AS rank
                  FROM scores WHERE similarity > 0 AND similarity >= {min_similarity}::float8),
                lists AS (SELECT * FROM ranked WHERE rank <= {top_k})"#
@@ -55,6 +68,19 @@ impl Reference {
     pub fn query(&self, select: &str) -> String {
         format!("{} {select}", self.steps)
     }
+}
+
+#[test]
+fn the_reference_counts_people_within_each_scope() {
+    let db = Cluster::start(&[]).connect("postgres");
+    // Ann has a and b together twice, and a and c only in separate posts. The null user has a and b twice.
+    db.run(
+        "CREATE TABLE annotations (site integer, who text, item integer, tag text[]);
+         INSERT INTO annotations VALUES (1, 'ann', 1, '{a,b}'), (1, 'ann', 2, '{a,b}'), (1, 'ann', 3, '{c}'),
+           (1, NULL, 3, '{a,b}'), (1, NULL, 4, '{a,b}'), (2, 'ann', 1, '{a,c}'), (NULL, 'bo', 1, '{a,b}')",
+    );
+    let reference = Reference::new(&db, &Spec { scope: Some("site"), user: Some("who"), ..Spec::MANUAL });
+    assert_eq!(db.rows(&reference.query("TABLE counts ORDER BY 1, 2")), ["1|a|b|2", "1|b|a|2", "2|a|c|1", "2|c|a|1"]);
 }
 
 #[test]

@@ -47,6 +47,20 @@ pub fn site() -> Session {
     db
 }
 
+/// A new cluster in which the tenants 1 to 3 have 30, 60 and 90 items under the same keys. Their column is `tenant`, and
+/// each row has one of 12 users in the column `who`.
+pub fn tenant_site() -> Session {
+    let db = empty_site(&[]);
+    db.run("ALTER TABLE annotations ADD tenant integer, ADD who integer");
+    for tenant in 1..=3 {
+        db.run(&format!(
+            "INSERT INTO annotations SELECT item % 100, 't' || n, {tenant}, (item + n % 2) % 12 FROM ({}) s",
+            tag_numbers(100 * tenant..130 * tenant, 4, 30)
+        ));
+    }
+    db
+}
+
 /// A new cluster with enough annotations to watch a build, which is too many for the reference.
 pub fn heavy_site() -> Session {
     let db = empty_site(&[]);

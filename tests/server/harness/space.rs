@@ -20,6 +20,8 @@ pub struct Spec {
     pub maintenance: &'static str,
     pub build: bool,
     pub tolerance: f64,
+    pub scope: Option<&'static str>,
+    pub user: Option<&'static str>,
 }
 
 impl Spec {
@@ -36,6 +38,8 @@ impl Spec {
         maintenance: "manual",
         build: true,
         tolerance: 0.001,
+        scope: None,
+        user: None,
     };
     pub const WORKER: Self = Self { maintenance: "worker", ..Self::MANUAL };
     pub const UNTRACKED: Self = Self { maintenance: "none", ..Self::MANUAL };
@@ -45,10 +49,12 @@ impl Spec {
         let Self { name, source, item, tag, min_similarity, min_count, max_tags_per_item, maintenance, build, .. } =
             self;
         let (top_k, tolerance) = (self.top_k.map_or("NULL".to_owned(), |k| k.to_string()), self.tolerance);
+        let further = [("scope_column", self.scope), ("user_column", self.user)];
+        let further: String = further.iter().filter_map(|&(name, it)| Some(format!(", {name} => '{}'", it?))).collect();
         format!(
             "SELECT tagsim.create_space('{name}', '{source}', '{item}', '{tag}', top_k => {top_k},
                min_similarity => {min_similarity}, min_count => {min_count}, max_tags_per_item => {max_tags_per_item},
-               maintenance => '{maintenance}', build => {build}, tolerance => {tolerance})"
+               maintenance => '{maintenance}', build => {build}, tolerance => {tolerance}{further})"
         )
     }
 
@@ -93,15 +99,17 @@ impl Space {
     #[track_caller]
     pub fn assert_within_tolerance(&self) -> u64 {
         let (Spec { name, tolerance, .. }, reference) = (self.spec, Reference::new(&self.db, &self.spec));
+        let tag = if self.spec.scope.is_some() { "scope, tag" } else { "tag" };
         let faults = format!(
-            ", shown AS (SELECT s.*, r.similarity::float8 AS truth FROM {name} s LEFT JOIN ranked r USING (tag, similar_tag)),
-             unshown AS (SELECT tag, max(similarity)::float8 AS best FROM ranked
-                         WHERE (tag, similar_tag) NOT IN (SELECT tag, similar_tag FROM shown) GROUP BY tag)
-             SELECT * FROM shown LEFT JOIN unshown USING (tag)
+            ", shown AS (SELECT s.*, r.similarity::float8 AS truth FROM {name} s LEFT JOIN ranked r USING ({tag}, similar_tag)),
+             unshown AS (SELECT {tag}, max(similarity)::float8 AS best FROM ranked
+                         WHERE ({tag}, similar_tag) NOT IN (SELECT {tag}, similar_tag FROM shown) GROUP BY {tag})
+             SELECT * FROM shown LEFT JOIN unshown USING ({tag})
              WHERE truth IS NULL OR abs(similarity::float8 - truth) > {tolerance} OR best - truth > {tolerance}"
         );
         assert_eq!(self.db.rows(&reference.query(&faults)), [""; 0], "these rows are not within {tolerance}");
-        self.db.assert_same(&format!("SELECT tag, rank FROM {name}"), &reference.query("SELECT tag, rank FROM lists"));
+        let places = |table| format!("SELECT {tag}, rank FROM {table}");
+        self.db.assert_same(&places(name), &reference.query(&places("lists")));
         self.assert_counts(&reference);
         self.db.count(&format!("(TABLE {name} EXCEPT ({})) differing", reference.query("TABLE lists")))
     }
@@ -110,7 +118,14 @@ impl Space {
     fn assert_counts(&self, reference: &Reference) {
         let name = self.spec.name;
         let tag_type = &reference.tag_type;
-        let counts = format!("SELECT tag::{tag_type}, other_tag::{tag_type}, count FROM tagsim.cooccurrence('{name}')");
+        let columns = format!("tag::{tag_type}, other_tag::{tag_type}, count");
+        let counts = match self.spec.scope {
+            None => format!("SELECT {columns} FROM tagsim.cooccurrence('{name}')"),
+            Some(_) => format!(
+                "SELECT scope, {columns} FROM {}, tagsim.cooccurrence('{name}', scope => scope::text)",
+                self.storage("scopes")
+            ),
+        };
         self.db.assert_same(&counts, &reference.query("TABLE counts"));
         self.assert_verified();
     }

@@ -146,15 +146,15 @@ fn sweep_all(
 ) -> Result<()> {
     let work = |task: &Task| blocks[task.blocks.clone()].iter().map(Block::work).sum::<usize>() as u64;
     monitor.expect(tasks.iter().map(work).sum());
-    let schedule = Schedule::new(tasks, blocks, rayon::current_num_threads());
-    let threads = rayon::broadcast(|thread| {
+    let threads = rayon::current_num_threads().min(blocks.len()).max(1);
+    let schedule = Schedule::new(tasks, blocks, threads);
+    (0..threads).into_par_iter().with_max_len(1).try_for_each(|thread| {
         let mut panel = Panel::new(vectors.slots());
-        while let Some(task) = schedule.next(thread.index()) {
+        while let Some(task) = schedule.next(thread) {
             let (leaders, blocks) = (&blocks[task.leaders], &blocks[task.blocks.clone()]);
             arch.dispatch(Sweep { leaders, blocks, panel: &mut panel, vectors, sink, monitor })?;
             monitor.advance(work(&task));
         }
         Ok(())
-    });
-    threads.into_iter().collect()
+    })
 }

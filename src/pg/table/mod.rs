@@ -6,12 +6,15 @@
 //! While an old snapshot or a long transaction keeps dead rows, new ones go to the end of the heap. So a search for a
 //! single row starts there.
 
-use std::ptr::null_mut;
+mod cursor;
 
-use itertools::Itertools;
+use std::ptr::null_mut;
+use std::rc::Rc;
+
 use pgrx::pg_sys::ScanDirection::{self, BackwardScanDirection, ForwardScanDirection};
 use pgrx::pg_sys::{self, Datum, Oid};
 
+pub use self::cursor::{Cursor, Test};
 use super::call::{column_types, row_datums};
 use super::lock::Mode;
 use super::{Cell, Memory, Problem, Relation, Scratch};
@@ -19,9 +22,15 @@ use super::{Cell, Memory, Problem, Relation, Scratch};
 /// A longer row may be stored as a toasted copy. PostgreSQL's call for many rows would then index the original.
 const SURE_NOT_TOASTED: u32 = pg_sys::BLCKSZ / 8;
 
+/// Chooses one part of some tables. Each has the part's number as its last column, and at the start of its indexes.
+pub type Part = Rc<std::cell::Cell<i32>>;
+
 pub struct Table {
     relation: Relation,
     types: Vec<Oid>,
+    /// Reads and writes keep to this part, and their callers leave its column out.
+    part: Option<Part>,
+    is_cleared: std::cell::Cell<bool>,
     is_writable: bool,
     /// The open indexes and the memory that holds their state, for writing to a table that has any.
     writing: Option<(pg_sys::CatalogIndexState, Scratch)>,
@@ -48,7 +57,7 @@ impl<'a> Tuple<'a> {
     /// # Safety
     /// The slot must hold a row with these types, and stay as it is for `'a`.
     #[inline]
-    pub(super) unsafe fn new(slot: *mut pg_sys::TupleTableSlot, types: &'a [Oid], memory: &'a Memory) -> Self {
+    pub(in crate::pg) unsafe fn new(slot: *mut pg_sys::TupleTableSlot, types: &'a [Oid], memory: &'a Memory) -> Self {
         // SAFETY: as the caller promises.
         unsafe {
             if ((*slot).tts_nvalid as usize) < types.len() {
@@ -75,12 +84,17 @@ impl<'a> Tuple<'a> {
 impl Table {
     /// Fails unless the table has exactly these columns, and only indexes that need no executor.
     pub fn new(relation: Relation, types: &[Oid], mode: Mode) -> Result<Self, Problem> {
+        Self::with_parts(relation, types, None, mode)
+    }
+
+    pub fn with_parts(relation: Relation, types: &[Oid], part: Option<Part>, mode: Mode) -> Result<Self, Problem> {
         // SAFETY: the relation is open.
         let found = unsafe { column_types((*relation.raw).rd_att) };
-        if !relation.is_heap() || found != types {
+        if !relation.is_heap() || !found.iter().eq(types.iter().chain(part.as_ref().map(|_| &pg_sys::INT4OID))) {
             return Err(Problem::altered(&relation));
         }
-        let mut table = Self { relation, types: found, is_writable: mode != Mode::Read, writing: None };
+        let (is_writable, is_cleared) = (mode != Mode::Read, false.into());
+        let mut table = Self { relation, types: found, part, is_cleared, is_writable, writing: None };
         if table.is_writable && table.indexes().next().is_some() {
             // Even opening such an index would run its owner's functions, with our user's rights.
             if !table.indexes().all(|index| index.is_plain_index()) {
@@ -98,9 +112,12 @@ impl Table {
         self.relation.live_indexes().into_iter().filter_map(|index| Relation::try_open(index, Mode::Read))
     }
 
-    /// Visits rows in physical order for as long as `visit` returns true. What it allocates is freed after each.
-    pub fn scan_while(&self, visit: impl FnMut(Tuple) -> bool) {
-        self.walk(ForwardScanDirection, visit);
+    /// Visits rows for as long as `visit` returns true. What it allocates is freed after each.
+    pub fn scan_while(&self, mut visit: impl FnMut(Tuple) -> bool) {
+        match self.part {
+            Some(_) => drop(self.searched_by(&[]).search(&[], |row| (!visit(row)).then_some(()))),
+            None => self.walk(ForwardScanDirection, visit),
+        }
     }
 
     /// Visits rows from the end of the heap, until `read` returns something.
@@ -150,71 +167,18 @@ impl Table {
         })
     }
 
-    /// Finds rows from a value of the column upwards, through its btree index.
-    pub fn ordered_by(&self, column: usize) -> Cursor<'_> {
-        self.cursor(column, pg_sys::BTREE_AM_OID, &[pg_sys::BTGreaterEqualStrategyNumber], ForwardScanDirection)
-    }
-
-    /// The same up to a second value, for `Cursor::find_between`.
-    pub fn ranged_by(&self, column: usize) -> Cursor<'_> {
-        let strategies = [pg_sys::BTGreaterEqualStrategyNumber, pg_sys::BTLessEqualStrategyNumber];
-        self.cursor(column, pg_sys::BTREE_AM_OID, &strategies, ForwardScanDirection)
-    }
-
-    /// Finds rows with a value of the column, through its btree index.
-    pub fn keyed_by(&self, column: usize) -> Cursor<'_> {
-        self.cursor(column, pg_sys::BTREE_AM_OID, &[pg_sys::BTEqualStrategyNumber], BackwardScanDirection)
-    }
-
-    /// Finds the rows whose value in the column has the same hash, which the caller must still compare.
-    pub fn hashed_by(&self, column: usize) -> Cursor<'_> {
-        self.cursor(column, pg_sys::HASH_AM_OID, &[pg_sys::HTEqualStrategyNumber], ForwardScanDirection)
-    }
-
-    fn cursor(&self, column: usize, method: Oid, strategies: &[u32], direction: ScanDirection::Type) -> Cursor<'_> {
-        let memory = Scratch::new();
-        // SAFETY: the index is open and is on this column, and each key gets an operator of its own family.
-        let (index, keys, scan, slot) = memory.keep(|| unsafe {
-            let suits = |index: &Relation| {
-                let form = &*(*index.raw).rd_index;
-                let is_plain = index.is_plain_index() && form.indisvalid;
-                (*(*index.raw).rd_rel).relam == method && *form.indkey.values.as_ptr() == column as i16 + 1 && is_plain
-            };
-            let index = self.indexes().find(suits).unwrap_or_else(|| Problem::altered(&self.relation).raise());
-
-            let (family, input) = (*(*index.raw).rd_opfamily, *(*index.raw).rd_opcintype);
-            let (collation, count) = (*(*index.raw).rd_indcollation, strategies.len() as i32);
-            let key = |&strategy: &u32| {
-                let function = pg_sys::get_opcode(pg_sys::get_opfamily_member(family, input, input, strategy as i16));
-                let (mut key, strategy) = (pg_sys::ScanKeyData::default(), strategy as u16);
-                pg_sys::ScanKeyEntryInitialize(
-                    &mut key,
-                    0,
-                    1,
-                    strategy,
-                    Oid::INVALID,
-                    collation,
-                    function,
-                    Datum::null(),
-                );
-                key
-            };
-            let keys = strategies.iter().map(key).collect();
-            #[cfg(not(feature = "pg18"))]
-            let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), count, 0);
-            #[cfg(feature = "pg18")]
-            let scan = pg_sys::index_beginscan(self.relation.raw, index.raw, active_snapshot(), null_mut(), count, 0);
-            let slot = pg_sys::table_slot_create(self.relation.raw, null_mut());
-            (index, keys, scan, slot)
-        });
-        Cursor { table: self, column, keys, direction, scan, slot, memory, row_memory: Scratch::new(), _index: index }
+    fn datums(&self, cells: &[Cell]) -> (Vec<Datum>, Vec<bool>) {
+        match &self.part {
+            Some(part) => row_datums(&self.types, &[cells, &[Cell::of(part.get())]].concat()),
+            None => row_datums(&self.types, cells),
+        }
     }
 
     /// Adds a row, or replaces one by another with the same key.
     pub fn put(&self, old: Option<TupleId>, cells: &[Cell]) {
         assert!(self.is_writable, "the table is open for writing");
         let indexes = self.writing.as_ref().map(|&(indexes, _)| indexes);
-        let (mut datums, mut nulls) = row_datums(&self.types, cells);
+        let (mut datums, mut nulls) = self.datums(cells);
         let table = self.relation.raw;
         // SAFETY: the datums match the descriptor, and `new` made sure that these calls can keep the indexes.
         unsafe {
@@ -235,7 +199,7 @@ impl Table {
         // SAFETY: as in `put`. Each slot owns its tuple, and is dropped here.
         unsafe {
             let slot = |cells: [Cell; COLUMNS]| {
-                let (mut datums, mut nulls) = row_datums(&self.types, &cells);
+                let (mut datums, mut nulls) = self.datums(&cells);
                 let tuple = pg_sys::heap_form_tuple((*table).rd_att, datums.as_mut_ptr(), nulls.as_mut_ptr());
                 if (*tuple).t_len > SURE_NOT_TOASTED {
                     pg_sys::CatalogTupleInsertWithInfo(table, tuple, indexes);
@@ -256,12 +220,20 @@ impl Table {
         unsafe { pg_sys::simple_heap_delete(self.relation.raw, &mut id) }
     }
 
-    /// Deletes row by row, so that older snapshots keep reading.
+    /// Deletes the rows of all parts one by one, so that older snapshots keep reading. A second call does nothing, and
+    /// so spares what has been written since the first.
     pub fn clear(&self, mut each: impl FnMut()) {
-        self.scan(|row| {
-            each();
-            self.delete(row.id());
-        });
+        if !self.is_cleared.replace(true) {
+            self.walk(ForwardScanDirection, |row| {
+                each();
+                self.delete(row.id());
+                true
+            });
+        }
+    }
+
+    pub fn clear_part(&self) {
+        self.scan(|row| self.delete(row.id()));
     }
 }
 
@@ -316,63 +288,5 @@ fn active_snapshot() -> pg_sys::Snapshot {
     unsafe {
         assert!(pg_sys::ActiveSnapshotSet(), "a snapshot is active");
         pg_sys::GetActiveSnapshot()
-    }
-}
-
-/// A scan of one index, which can be started again and again.
-pub struct Cursor<'a> {
-    table: &'a Table,
-    column: usize,
-    keys: Vec<pg_sys::ScanKeyData>,
-    direction: ScanDirection::Type,
-    scan: pg_sys::IndexScanDesc,
-    slot: *mut pg_sys::TupleTableSlot,
-    /// An index allocates its state as it goes, and needs that to last for the whole scan.
-    memory: Scratch,
-    row_memory: Scratch,
-    _index: Relation,
-}
-
-impl Cursor<'_> {
-    /// Visits the matching rows until `visit` returns something. What it allocates is freed after each.
-    pub fn find<T>(&mut self, value: Cell, visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
-        self.search(&[value], visit)
-    }
-
-    /// The same for a cursor from `Table::ranged_by`.
-    pub fn find_between<T>(&mut self, first: i64, last: i64, visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
-        self.search(&[Cell::of(first), Cell::of(last)], visit)
-    }
-
-    fn search<T>(&mut self, values: &[Cell], mut visit: impl FnMut(Tuple) -> Option<T>) -> Option<T> {
-        for (key, value) in self.keys.iter_mut().zip_eq(values) {
-            let (datum, is_null) = value.datum_for(self.table.types[self.column]);
-            assert!(!is_null, "a key is not null");
-            key.sk_argument = datum;
-        }
-        // SAFETY: the keys have the column's type and outlive this search; the slot is for this table.
-        unsafe {
-            let (keys, count) = (self.keys.as_mut_ptr(), self.keys.len() as i32);
-            self.memory.keep(|| pg_sys::index_rescan(self.scan, keys, count, null_mut(), 0));
-            let next = || pg_sys::index_getnext_slot(self.scan, self.direction, self.slot);
-            let mut found = None;
-            while found.is_none() && self.memory.keep(next) {
-                pgrx::check_for_interrupts!();
-                found = self.row_memory.run(|memory| visit(Tuple::new(self.slot, &self.table.types, memory)));
-            }
-            found
-        }
-    }
-}
-
-impl Drop for Cursor<'_> {
-    fn drop(&mut self) {
-        if !std::thread::panicking() {
-            // SAFETY: we made both, and the index is still open.
-            unsafe {
-                pg_sys::ExecDropSingleTupleTableSlot(self.slot);
-                pg_sys::index_endscan(self.scan);
-            }
-        }
     }
 }
