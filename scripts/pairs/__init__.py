@@ -1,0 +1,1 @@
+"""The steps of read_pairs.py."""
