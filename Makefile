@@ -1,7 +1,7 @@
 # make             build the extension for PG_CONFIG
 # make install     install it there, under DESTDIR if given
 # make package     pack it into dist/, as a .deb and a tarball
-# make demo        show it in a throwaway server; DATA=file loads your own pairs, PSQL=1 stays in psql
+# make demo        show it in a throwaway server; DATA=file loads your own tags (docs/demo.md), PSQL=1 stays in psql
 # make test        run every check; `make test-server TEST_ARGS=word` runs only the matching server tests
 # make soak        write, migrate and dump under random faults, then compare; SOAK_FAULTS and SOAK_SECONDS bound it
 # make fuzz        feed the decoders of the stored formats for FUZZ_SECONDS
@@ -14,7 +14,9 @@ CARGO_TARGET_DIR ?= target
 SOAK_FAULTS ?= 200
 SOAK_SECONDS ?= 240
 FUZZ_SECONDS ?= 60
-export PG_CONFIG DATA PSQL SOAK_FAULTS SOAK_SECONDS
+# Taken as typed, or make would expand a $ in the name of a file or a column.
+$(foreach name,DATA ITEM TAG USERS SPLIT,$(eval override $(name) := $$(value $(name))))
+export PG_CONFIG DATA ITEM TAG USERS SPLIT PSQL SOAK_FAULTS SOAK_SECONDS
 
 VERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" tagsim.control)
 VENV := $(CARGO_TARGET_DIR)/venv

@@ -1,14 +1,25 @@
 -- Builds a space on annotations, shows some lists, then adds photos and shows a list follow.
 -- The psql variables examples, newcomer and model choose the tags; without them, popular ones are taken.
+-- with_users is set if annotations has the column user_id.
+
+\if :{?with_users}
+    \set user_argument ', user_column => ''user_id'''
+    \set and_user ', user_id'
+    \set enough 'tags that at least 5 people use.'
+\else
+    \set user_argument ''
+    \set and_user ''
+    \set enough 'tags that are on at least 5 items.'
+\endif
 
 \set ECHO queries
 CREATE EXTENSION tagsim;
-SELECT tagsim.create_space('tag_cosines', 'annotations', 'photo_id', 'tag');
+SELECT tagsim.create_space('tag_cosines', 'annotations', 'photo_id', 'tag':user_argument);
 \set ECHO none
 
 SELECT NOT EXISTS (SELECT FROM tag_cosines) AS no_lists \gset
 \if :no_lists
-    \echo 'No tags are similar. That takes items with several tags, one pair a line, and tags that are on at least 5 items.'
+    \echo 'No tags are similar. That takes items with several tags, and' :enough
     \quit
 \endif
 
@@ -34,7 +45,7 @@ SELECT * FROM tagsim.similar_tags('tag_cosines', :'newcomer', 5);
 \echo 'Now people start to use' :'newcomer' 'the way they use' :'model'
 \set ECHO queries
 INSERT INTO annotations
-SELECT 'new ' || photo_id, CASE tag WHEN :'model' THEN :'newcomer' ELSE tag END
+SELECT 'new ' || photo_id, CASE tag WHEN :'model' THEN :'newcomer' ELSE tag END:and_user
 FROM annotations WHERE photo_id IN (SELECT photo_id FROM annotations WHERE tag = :'model' LIMIT 5000);
 \set ECHO none
 
