@@ -1,6 +1,7 @@
 """The one space that a benchmark measures, named cosines."""
 
 import re
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,7 +53,10 @@ def rebuild(conn: database.Connection) -> float:
 
 
 def applied_items(conn: database.Connection) -> int:
-    return int(database.value(conn, "SELECT items FROM tagsim.spaces WHERE space = 'cosines'::regclass"))
+    """The column is null for the moment in which autovacuum shortens the queue."""
+    while (items := database.value(conn, "SELECT items FROM tagsim.spaces WHERE space = 'cosines'::regclass")) is None:
+        time.sleep(0.005)
+    return int(items)
 
 
 def vocabulary_size(conn: database.Connection) -> int:

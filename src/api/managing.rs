@@ -78,7 +78,7 @@ fn create_space(call: &Call) -> Cell<'_> {
 }
 
 fn name_tags(space: &Space, naming: Option<Naming>) {
-    lifecycle::rename_tags(space, naming.as_ref());
+    lifecycle::set_names(space, naming.as_ref());
     let Some(Naming { table, key, name }) = naming.filter(|naming| b"rpm".contains(&naming.table.kind())) else {
         return;
     };

@@ -28,12 +28,16 @@ pub fn given(call: &Call) -> (Binding, Option<Naming>) {
 }
 
 /// The keys of `alter_space` that name any of this. An inner `None` is a null, which takes the option away.
+#[derive(Clone)]
 pub struct Changes {
     source: Option<Oid>,
-    required: [Option<String>; 2],
-    optional: [Option<Option<String>>; 2],
+    item: Option<String>,
+    tag: Option<String>,
+    scope: Option<Option<String>>,
+    user: Option<Option<String>>,
     names: Option<Option<Oid>>,
-    names_columns: [Option<Option<String>>; 2],
+    key: Option<Option<String>>,
+    name: Option<Option<String>>,
 }
 
 fn relation(name: String) -> Option<Oid> {
@@ -49,12 +53,12 @@ impl Changes {
         let [scope, user, names, key, name] = ["scope_column", "user_column", "names", "names_key", "names_column"]
             .map(|key| take::<Option<String>>(changes, key, "Give its name as a string, or null for none."));
         let (source, names) = (source.and_then(relation), names.map(|names| names.and_then(relation)));
-        Self { source, required: [item, tag], optional: [scope, user], names, names_columns: [key, name] }
+        Self { source, item, tag, scope, user, names, key, name }
     }
 
     /// `None` if they name neither the source nor any column of it.
     pub fn binding(&self, space: &Space) -> Option<Binding> {
-        let ([item, tag], [scope, user]) = (self.required.clone(), self.optional.clone());
+        let Self { item, tag, scope, user, .. } = self.clone();
         if self.source.is_none() && item.is_none() && tag.is_none() && scope.is_none() && user.is_none() {
             return None;
         }
@@ -66,7 +70,7 @@ impl Changes {
 
     /// `None` if the names stay as they are. With a new `binding`, they must suit that too.
     pub fn naming(&self, space: &Space, binding: Option<&Binding>) -> Option<Option<Naming>> {
-        let [key, name] = self.names_columns.clone();
+        let Self { key, name, .. } = self.clone();
         if self.names.is_none() && key.is_none() && name.is_none() && binding.is_none() {
             return None;
         }

@@ -1,11 +1,9 @@
 //! Makes and changes the view that shows a space's lists.
 
-use itertools::Itertools;
-
+use super::views::{self, ask_about, replace_query, unbind};
 use crate::pg::text::{quote_name, quote_qualified};
-use crate::pg::{Cell, Class, Code, Object, Oid, Problem, Type, catalog, role, sql};
+use crate::pg::{Class, Code, Object, Oid, Problem, Type, catalog, role, sql};
 use crate::space::{Binding, Space, SpaceId, ddl, schema};
-use crate::storage::layout::column_definitions;
 use crate::storage::refit;
 
 /// A feed's table is for no reader, so it starts no worker.
@@ -15,25 +13,6 @@ pub(super) fn query(id: SpaceId, binding: &Binding, is_feed: bool) -> String {
     let scopes = binding.types.scope.map(|_| format!("JOIN tagsim.{id}_scopes s ON s.number = t.scope"));
     let (scope, scopes) = scopes.map_or(("", String::new()), |scopes| ("s.scope,", scopes));
     format!(include_str!("../../sql/space/cosine_table.sql"), id = id, scope = scope, scopes = scopes, filter = filter)
-}
-
-fn strings(query: &str, view: &Class, column: usize) -> Vec<String> {
-    let read = || sql::catalog(query, &[Cell::of(view.oid())], |row| row.cell(column).string());
-    role::run_as(role::SUPERUSER, read).into_iter().flatten().collect()
-}
-
-/// Gives a view another query. It keeps its options and the names of its columns.
-fn replace_query(view: &Class, query: &str) {
-    let names = view.columns().map(|column| quote_name(&view.column_name(column.number))).join(", ");
-    let options = "SELECT 'WITH (' || array_to_string(reloptions, ', ') || ')' FROM pg_class WHERE oid = $1";
-    let options = strings(options, view, 0).concat();
-    ddl::run(&format!("CREATE OR REPLACE VIEW {} ({names}) {options} AS {query}", view.quoted()));
-}
-
-/// Makes a view read nothing, so that it keeps no column from changing its type.
-pub(super) fn unbind(view: &Class) {
-    let nulls = view.columns().map(|column| format!("NULL::{}", column_definitions(Type::of(&column))[0])).join(", ");
-    replace_query(view, &format!("SELECT {nulls}"));
 }
 
 pub(super) fn starts_worker(space: &Space) -> bool {
@@ -48,7 +27,7 @@ pub(super) fn rewrite(space: &Space, binding: &Binding) {
 /// Gives the table and its storage the types of the source's tags and scopes. It stays the same relation. Returns whether
 /// the counts still hold.
 pub(super) fn retype(space: &Space, binding: &Binding) -> bool {
-    refit::lock_matrix(space);
+    refit::lock_exclusively(refit::matrix(space));
     let (id, view) = (space.id, Class::get(space.table));
     unbind(&view);
     let counts_hold = refit::retype_matrix(space, binding);
@@ -78,19 +57,23 @@ fn holders_of_rows(view: &Class) -> impl Iterator<Item = Object> {
     dependents.filter(move |it| it.catalog != Object::FUNCTIONS && !types.contains(it))
 }
 
-/// Makes the table and its storage anew, since they gain or lose the column `scope`. The table keeps its name, its owner
-/// and its grants. Returns its new id.
+/// Makes the table and its storage anew, since they gain or lose the column `scope`. The table keeps its name, owner,
+/// options, comment and grants. Returns its new id.
 pub(super) fn replace(space: &Space, binding: &Binding) -> Oid {
-    refit::lock_matrix(space);
+    refit::lock_exclusively(refit::matrix(space));
     let (old, query_of_grants) = (Class::get(space.table), include_str!("../../sql/queries/view_grants.sql"));
-    let (name, grants) = (quote_qualified(old.schema(), &old.name()), strings(query_of_grants, &old, 0));
+    let (name, grants) = (quote_qualified(old.schema(), &old.name()), ask_about(&old, query_of_grants, 0));
+    let (options, comment) =
+        (views::options(&old), ask_about(&old, "SELECT quote_nullable(obj_description($1, 'pg_class'))", 0));
     ddl::run(&format!("DROP VIEW {name}"));
     refit::replace_matrix(space, binding);
     let (query, owner) = (query(space.id, binding, space.is_feed), quote_name(&role::name(space.owner)));
-    ddl::run(&format!("CREATE VIEW {name} AS {query}; ALTER VIEW {name} OWNER TO {owner}"));
+    ddl::run(&format!(
+        "CREATE VIEW {name} {options} AS {query}; ALTER VIEW {name} OWNER TO {owner}; COMMENT ON VIEW {name} IS {comment}"
+    ));
     let new = catalog::find_relation(old.schema(), &old.name()).expect("made above");
     // The superuser's default privileges go first.
-    let commands = strings(query_of_grants, &new, 1).concat() + &grants.concat();
+    let commands = ask_about(&new, query_of_grants, 1) + &grants;
     role::run_as(role::SUPERUSER, || sql::change_grants(&commands));
     new.oid()
 }

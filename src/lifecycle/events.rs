@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::dropping::drop_remains;
 use super::reach::{all_spaces, spaces_on, spaces_using};
-use super::{keep_up, retyping, succession};
+use super::{keep_up, names_table, retyping, succession};
 use crate::capture::{self, Inspection, wake_worker};
 use crate::maintain::{Applier, upstream};
 use crate::pg::catalog::TriggerInfo;
 use crate::pg::ddl::{self, Command, DdlEvent, Dropped, Intent, Verb};
-use crate::pg::{Call, Cell, Class, Object, Oid, lock, process, role, sql_functions, transaction};
-use crate::space::{self, Space, SpaceId, restoring};
+use crate::pg::{Call, Cell, Class, Code, Object, Oid, Problem, lock, process, role, sql_functions, transaction};
+use crate::space::{self, Naming, Space, SpaceId, restoring};
 use crate::storage::{Queue, StateTable, access, layout};
 use crate::wakeup;
 
@@ -31,7 +31,7 @@ fn follow_ddl(call: &Call) -> Cell<'_> {
     }
     role::run_as(role::SUPERUSER, || match event {
         DdlEvent::Start(intent) => before_command(intent, user),
-        DdlEvent::End => after_commands(&ddl::commands(), restorer),
+        DdlEvent::End => after_commands(&ddl::commands(), restorer, user),
         DdlEvent::Drop => after_drop(&ddl::dropped(), restorer),
         DdlEvent::Rewrite => ddl::recomputed_table().into_iter().for_each(rebuild_spaces_on),
     });
@@ -56,6 +56,7 @@ fn before_command(intent: Option<Intent>, user: Oid) {
     succession::before_rename(std::iter::empty());
     match intent {
         Some(Intent::RenameRelation(relation)) => {
+            names_table::before_rename(relation);
             succession::before_rename(spaces_on(relation).into_iter().filter_map(Space::by_id));
         }
         Some(Intent::RenameSchema) => succession::before_rename(all_spaces()),
@@ -66,11 +67,12 @@ fn before_command(intent: Option<Intent>, user: Oid) {
     }
 }
 
-fn after_commands(commands: &[Command], restorer: Option<Oid>) {
+fn after_commands(commands: &[Command], restorer: Option<Oid>, user: Oid) {
     if commands.iter().any(|command| command.verb == Verb::Update && ddl::is_extension(command.object, "tagsim")) {
         return after_our_update();
     }
-    retyping::after(commands);
+    retyping::after(commands, user);
+    names_table::after_command();
     succession::after_rename();
     // First, since a space that moves is then reached through its new source.
     for space in succession::spaces_with_name_taken_by(commands) {
@@ -232,6 +234,15 @@ fn after_drop(dropped: &[Dropped], restorer: Option<Oid>) {
             if loss.named_watch {
                 space.mark_unready();
             }
+        }
+    }
+    let lost_names = dropped.iter().filter(|it| !it.was_named && it.names[0] == "tagsim");
+    for name in lost_names.filter_map(|it| it.names[1].strip_suffix(Naming::VIEW)) {
+        if let Some(space) = SpaceId::parse(name).and_then(Space::by_id) {
+            Problem::new(Code::ERRCODE_WARNING, format!("space {} has lost the names of its tags", space.name()))
+                .detail("The text forms of its readers now take and return ids.")
+                .hint("Set names, names_key and names_column again with tagsim.alter_space().")
+                .warn();
         }
     }
     // PostgreSQL protects what it knows to be in use, which leaves what a function's body finds by name.

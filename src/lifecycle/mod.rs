@@ -6,16 +6,18 @@ mod creating;
 mod dropping;
 mod events;
 mod loading;
+mod names_table;
 mod reach;
 mod rebinding;
 mod retyping;
 pub mod succession;
 mod tracking;
+mod views;
 
 pub use altering::alter;
 pub use creating::{create, create_feed};
 pub use dropping::drop_space;
-pub use rebinding::rename_tags;
+pub use names_table::set_names;
 pub use tracking::{Build, adopt, build_or_schedule, rebuild, refresh, start};
 
 use crate::space::Space;

@@ -1,11 +1,11 @@
-//! Gives a space another source, or other names for its tags. Its cosine table stays, with its grants.
+//! Gives a space another source. Its cosine table stays, with its grants.
 
 use super::cosine_table;
 use crate::capture::Inspection;
 use crate::maintain::Applier;
 use crate::pg::OrRaise;
 use crate::source::KeyType;
-use crate::space::{Binding, Naming, Space, ddl};
+use crate::space::{Binding, ddl};
 use crate::storage::{FormerName, StateTable, access, layout, refit};
 
 /// The caller then rebuilds and mends the capture.
@@ -36,13 +36,4 @@ pub(super) fn bind(applier: &mut Applier, binding: &Binding) -> bool {
     access::hand_over(space);
     applier.capture = Inspection::new(space);
     counts_hold
-}
-
-pub fn rename_tags(space: &Space, naming: Option<&Naming>) {
-    Naming::drop_view(space.id);
-    if let Some(naming) = naming {
-        naming.create_view(space.id);
-        layout::read_as_invoker(&space.id.get(Naming::VIEW));
-        access::hand_over(space);
-    }
 }

@@ -110,9 +110,10 @@ impl Applier {
 fn round(changing: &mut Changing, whereabouts: &mut Option<Whereabouts>, left: u64) -> u64 {
     let Changing { applier, storage, compute, .. } = *changing;
     compute.enter(Phase::Reading, 0);
-    let Queued { rows, mut keys, items } = storage.queue.peek(MOST_KEY_BYTES.min(compute.memory_limit() / KEYS_SHARE));
+    let Queued { rows, mut keys, items_in_scope, items_anywhere } =
+        storage.queue.peek(MOST_KEY_BYTES.min(compute.memory_limit() / KEYS_SHARE));
     assert!(!rows.is_empty(), "the snapshot still sees the rows that it counted");
-    for items in items.iter().filter(|items| !items.is_empty()) {
+    for items in [&items_in_scope, &items_anywhere].into_iter().filter(|items| !items.is_empty()) {
         let whereabouts = whereabouts.get_or_insert_with(|| Whereabouts::scan(storage, &changing.state, compute));
         whereabouts.add_keys_of(items, &mut keys);
         add_present_keys(Source::read(&applier.space, Some(items), compute), &mut keys);

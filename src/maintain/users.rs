@@ -8,8 +8,9 @@ use crate::compute::STEPS_IN_A_ROW;
 use crate::pg::{Key, OrRaise, Value};
 use crate::source::{KeyType, UserRuns};
 
-/// The weight of a changed tag. A post keeps only those, unless it has one whose carriers are kept.
+/// A scan gives the sum of each post's weights. A post with any weight counts, but only with its changed tags.
 const CHANGED: u32 = 1;
+/// The weight of a changed tag whose carriers are kept. Those need all tags of its posts, which this makes easy to tell.
 const CARRIED: u32 = u32::MAX;
 
 pub struct ChangedUsers {

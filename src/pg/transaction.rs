@@ -42,13 +42,30 @@ pub fn claim_priority() {
 
 /// Runs `work` under a snapshot that sees all that has committed by now, at every isolation level.
 pub fn with_latest_snapshot<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: the copy is popped here, or by the abort that follows an error.
-    unsafe {
-        pg_sys::CommandCounterIncrement();
-        pg_sys::PushCopiedSnapshot(pg_sys::GetLatestSnapshot());
-        let result = work();
-        pg_sys::PopActiveSnapshot();
-        result
+    let _snapshot = LatestSnapshot::push();
+    work()
+}
+
+/// The same for as long as it lives. It must be dropped before any that was pushed earlier.
+pub struct LatestSnapshot(());
+
+impl LatestSnapshot {
+    pub fn push() -> Self {
+        // SAFETY: the copy is popped by `drop`, or by the abort that follows an error.
+        unsafe {
+            pg_sys::CommandCounterIncrement();
+            pg_sys::PushCopiedSnapshot(pg_sys::GetLatestSnapshot());
+        }
+        Self(())
+    }
+}
+
+impl Drop for LatestSnapshot {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            // SAFETY: we pushed it, once.
+            unsafe { pg_sys::PopActiveSnapshot() }
+        }
     }
 }
 

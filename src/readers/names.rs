@@ -25,20 +25,14 @@ pub struct TagNames {
     name: Side,
 }
 
-impl Side {
-    fn equals(&self) -> String {
-        format!("{} {}", self.column, self.of.equals_operator())
-    }
-}
-
 impl TagNames {
-    pub fn open(naming: Naming) -> Self {
+    pub fn open(naming: Naming, tag_type: Type) -> Self {
+        // The two tables change their types in separate commands.
+        naming.require_types(tag_type);
         // A plan that is kept does not check this again.
         role::require_schema_of(&naming.table);
-        let side = |column: &str, of: Type| {
-            let of = of.unconstrained();
-            Side { column: format!("t.{}::{}", quote_name(column), of.name()), of }
-        };
+        let side =
+            |column: &str, of: Type| Side { column: format!("t.{}", quote_name(column)), of: of.unconstrained() };
         let [key, name] = naming.types();
         Self { table: naming.table.quoted(), key: side(&naming.key, key), name: side(&naming.name, name) }
     }
@@ -61,10 +55,11 @@ impl TagNames {
                 found[id as usize].push(to.of.own(other));
             }
         };
-        let select = format!("SELECT {}, {} FROM {table} t WHERE {}", from.column, to.column, from.equals());
+        let [given, wanted] = [from, to].map(|side| format!("{}::{}", side.column, side.of.name()));
+        let select = format!("SELECT {given}, {wanted} FROM {table} t WHERE {}", from.of.equals(&from.column));
         if let Some(among) = among {
             parameters.push(to.of.array(&memory, among.iter().map(Some)));
-            sql::query(&format!("{select} ANY ($1) AND {} ANY ($2)", to.equals()), &parameters, visit);
+            sql::query(&format!("{select} ANY ($1) AND {} ANY ($2)", to.of.equals(&to.column)), &parameters, visit);
         } else if places.ids() > FEW_VALUES {
             sql::query(&format!("{select} ANY ($1)"), &parameters, visit);
         } else {

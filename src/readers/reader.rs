@@ -10,7 +10,8 @@ use tagsim_core::readers::Vocabulary;
 use super::matrix::StoredVocabulary;
 use super::names::TagNames;
 use crate::pg::lock::Mode;
-use crate::pg::{OrRaise, Scratch, Type, Value, types};
+use crate::pg::transaction::{self, LatestSnapshot};
+use crate::pg::{Class, Code, OrRaise, Problem, Scratch, Type, Value, types};
 use crate::space::{Naming, Options, Space};
 use crate::storage::{CountReader, CountTable, Scope, Scopes, State, StateTable, StatsReader, StatsTable, TagTable};
 
@@ -24,17 +25,37 @@ pub struct Reader {
     state: OnceCell<State>,
     stats: OnceCell<StatsTable>,
     counts: OnceCell<CountTable>,
+    _snapshot: Option<LatestSnapshot>,
+}
+
+/// A change of type may rewrite the tables, which then look empty to any snapshot from before it. A statement that has
+/// waited for such a change gets a newer one.
+fn newer_snapshot(space: &Space) -> Option<LatestSnapshot> {
+    if !Class::get(space.table).has_columns_newer_than_snapshot() {
+        return None;
+    }
+    if transaction::keeps_one_snapshot() {
+        Problem::new(Code::ERRCODE_T_R_SERIALIZATION_FAILURE, "could not serialize access due to concurrent update")
+            .detail(format!(
+                "Space {} was made or got other types after this transaction took its snapshot.",
+                space.name()
+            ))
+            .hint("Run the transaction again.")
+            .raise();
+    }
+    Some(LatestSnapshot::push())
 }
 
 impl Reader {
     /// If the space has scopes, `scope` gets their type and gives the one to read.
     pub fn open(space: Rc<Space>, scope: impl FnOnce(Type) -> Option<Value>) -> Self {
+        let _snapshot = newer_snapshot(&space);
         let scopes = Scopes::open(&space, Mode::Read);
         let scope = scopes.scope_type().map(scope).map(|it| it.map_or(Scope::empty(None), |it| scopes.by_value(&it)));
         scope.iter().for_each(|scope| scopes.enter(scope));
         let (tags, scope) = (TagTable::open(&scopes), scope.map_or_else(OnceCell::new, OnceCell::from));
         let (names, state, stats, counts) = Default::default();
-        Self { space, scopes, tags, scope, names, state, stats, counts }
+        Self { space, scopes, tags, scope, names, state, stats, counts, _snapshot }
     }
 
     pub(super) fn scope(&self) -> &Scope {
@@ -46,7 +67,9 @@ impl Reader {
     }
 
     pub fn names(&self) -> Option<&TagNames> {
-        self.names.get_or_init(|| Naming::of(self.space.id).map(TagNames::open)).as_ref()
+        self.names
+            .get_or_init(|| Naming::of(self.space.id).map(|naming| TagNames::open(naming, self.tag_type())))
+            .as_ref()
     }
 
     /// Each tag as a value of type `text`: its name if the space has names, and else the tag itself.

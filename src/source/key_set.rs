@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Dictionary, KeyType};
-use crate::pg::{Cell, Key, Memory, Type, Value};
+use crate::pg::{Cell, Key, Memory, Value};
 
 /// If its type has no scope, any scope finds all its keys.
 pub struct KeySet {
@@ -63,15 +63,14 @@ impl KeySet {
     pub(super) fn condition<'m>(&self, memory: &'m Memory, is_on_view: bool) -> (String, Vec<Cell<'m>>) {
         let KeyType { scope, user, item, .. } = self.key_type;
         let parts = || self.keys.iter().flatten().map(|key| self.key_type.split(self.key_type.borrow(key)));
-        let equals = |column: &str, of: Type| format!("{column}::{} {}", of.name(), of.equals_operator());
-        let (is_item, mut parameters) = (equals("item", item), vec![item.key_array(memory, parts().map(|it| it.1))]);
+        let (is_item, mut parameters) = (item.equals("item"), vec![item.key_array(memory, parts().map(|it| it.1))]);
         let mut tests = Vec::new();
         // A view that groups its rows takes no join inside, but does take this.
         if self.keys.len() == 1 || is_on_view {
             tests.push(format!("{is_item} ANY ($1)"));
         }
         if let Some(scope) = scope {
-            let is_scope = equals("scope", scope);
+            let is_scope = scope.equals("scope");
             if let Ok((Some(only), _)) = self.groups().exactly_one() {
                 parameters.push(scope.array(memory, [Some(only)]));
                 tests.push(format!("{is_scope} ($2)[1]"));
@@ -85,7 +84,7 @@ impl KeySet {
         if let Some(user) = user {
             parameters.push(user.key_array(memory, parts().filter_map(|it| it.0).dedup()));
             let or_null = if parts().any(|it| it.0.is_none()) { "OR user_key IS NULL" } else { "" };
-            tests.push(format!("({} ANY (${}) {or_null})", equals("user_key", user), parameters.len()));
+            tests.push(format!("({} ANY (${}) {or_null})", user.equals("user_key"), parameters.len()));
         }
         (tests.join(" AND "), parameters)
     }

@@ -32,6 +32,11 @@ impl KeyType {
         Ok(Self::new(find("scope"), find("user_key"), find("item").ok_or_else(|| Problem::altered(relation))?))
     }
 
+    /// Where the user stands in those, after two columns and any scope.
+    pub fn user_column(&self) -> usize {
+        2 + usize::from(self.scope.is_some())
+    }
+
     pub fn without_user(&self) -> Self {
         Self::new(self.scope, None, self.item)
     }

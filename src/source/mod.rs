@@ -96,7 +96,7 @@ impl Source {
             grouping.add(&batch);
             grouping.take_full_runs(|scope, packed| drop(full_run.send((scope, packed))));
         };
-        let user_column = 2 + usize::from(scopes.is_some());
+        let user_column = key_type.user_column();
         let mut scan = |hand_over: &mut dyn FnMut(RowBatch)| {
             let (mut batch, mut joined) = (CachePadded::new(RowBatch::default()), Vec::new());
             sql::query(query, parameters, |row| {

@@ -29,24 +29,36 @@ impl Naming {
                 .hint("Name the table of the tags, its column of ids, and its column of names.")
                 .raise(),
         };
-        let [key_type, name_type] = this.types();
-        let mismatch = |column: &str, found: Type, rest: &str| {
-            let message = format!("column \"{column}\" of \"{}\" has type {}, {rest}", this.table.name(), found.name());
-            Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
-        };
-        if !(key_type.shares_keys_with(&tag_type) && key_type.is_scalar()) {
-            mismatch(&this.key, key_type, &format!("but the tags have type {}", tag_type.name()))
-                .hint("As names_key, give the column that the source's tag column refers to.")
-                .raise();
-        }
-        if !name_type.is_text() {
-            mismatch(&this.name, name_type, "which is not text")
-                .hint("As names_column, give a column of text, or use a view that makes one.")
-                .raise();
-        }
+        this.require_types(tag_type);
         // A missing privilege shows now.
         sql::query(&format!("{} WHERE false", this.select()), &[], |_| ());
         Some(this)
+    }
+
+    fn mismatch(&self, column: &str, found: Type, rest: &str) -> Problem {
+        let message = format!("column \"{column}\" of \"{}\" has type {}, {rest}", self.table.name(), found.name());
+        Problem::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
+    }
+
+    pub fn require_text(&self) {
+        let [_, name_type] = self.types();
+        if !name_type.is_text() {
+            self.mismatch(&self.name, name_type, "which is not text")
+                .hint(
+                    "As names_column, give a column of text, or use a view that makes one. Set names to null for none.",
+                )
+                .raise();
+        }
+    }
+
+    pub fn require_types(&self, tag_type: Type) {
+        let [key_type, _] = self.types();
+        if !(key_type.shares_keys_with(&tag_type) && key_type.is_scalar()) {
+            self.mismatch(&self.key, key_type, &format!("but the tags have type {}", tag_type.name()))
+                .hint("As names_key, give the column that the source's tag column refers to.")
+                .raise();
+        }
+        self.require_text();
     }
 
     pub fn of(id: SpaceId) -> Option<Self> {

@@ -32,14 +32,17 @@ pub struct QueuedKey {
 pub struct Queued {
     pub rows: Vec<TupleId>,
     pub keys: KeySet,
-    /// The items whose user is not known, and those whose scope is not.
-    pub items: [KeySet; 2],
+    /// The items whose user is not known.
+    pub items_in_scope: KeySet,
+    /// Those whose scope is not known.
+    pub items_anywhere: KeySet,
 }
 
 impl Queued {
     pub fn covers(&self, scope: Option<&Value>, key: Key) -> bool {
         let (_, item) = self.keys.key_type.split(key);
-        self.keys.contains(scope, key) || self.items.iter().any(|items| items.contains(scope, item))
+        self.keys.contains(scope, key)
+            || [&self.items_in_scope, &self.items_anywhere].iter().any(|items| items.contains(scope, item))
     }
 }
 
@@ -141,17 +144,18 @@ impl Queue {
     /// The rows of queued keys, up to about `bytes` of memory.
     pub fn peek(&self, bytes: usize) -> Queued {
         let (key_type, mut used) = (self.key_type, 0);
-        let items = [key_type.without_user(), key_type.without_user().without_scope()].map(KeySet::new);
-        let mut queued = Queued { rows: Vec::new(), keys: KeySet::new(key_type), items };
-        let user_column = 2 + usize::from(key_type.scope.is_some());
+        let of_items = key_type.without_user();
+        let [keys, items_in_scope, items_anywhere] = [key_type, of_items, of_items.without_scope()].map(KeySet::new);
+        let mut queued = Queued { rows: Vec::new(), keys, items_in_scope, items_anywhere };
+        let user_column = key_type.user_column();
         self.table.scan_while(|row| {
             let Some(item) = key_type.item.key(row.cell(0)) else { return true };
             let scope = key_type.scope.and_then(|scope| scope.key(row.cell(2)));
             let user = key_type.user.and_then(|user| user.key(row.cell(user_column)));
             let set = if key_type.scope.is_some() && scope.is_none() {
-                &mut queued.items[1]
+                &mut queued.items_anywhere
             } else if key_type.user.is_some() && row.cell(user_column + 1).get() != Some(true) {
-                &mut queued.items[0]
+                &mut queued.items_in_scope
             } else {
                 &mut queued.keys
             };
@@ -161,7 +165,7 @@ impl Queue {
             used += [scope, user, Some(item)].iter().flatten().map(|key| key.bytes.len()).sum::<usize>();
             used < bytes
         });
-        queued.items.iter_mut().chain([&mut queued.keys]).for_each(KeySet::sort);
+        [&mut queued.keys, &mut queued.items_in_scope, &mut queued.items_anywhere].into_iter().for_each(KeySet::sort);
         queued
     }
 

@@ -22,7 +22,7 @@ fn tables(id: SpaceId, parts: &[&str]) -> Vec<Class> {
 /// Runs `TRUNCATE` or `DROP TABLE`.
 fn remove(command: &str, space: &Space, parts: &[&str]) {
     let tables = tables(space.id, parts);
-    lock::politely(&tables.iter().map(|table| (table.oid(), Mode::Exclusive)).collect_vec());
+    lock_exclusively(tables.clone());
     // As the owner, here and below, because that runs whatever the owner has hung on the tables.
     ddl::run_as(space.owner, &format!("{command} {}", tables.iter().map(Class::quoted).join(", ")));
 }
@@ -50,19 +50,28 @@ pub fn has_types_of(id: SpaceId, binding: &Binding) -> bool {
     tag.is_same(&binding.tag()) && scope.zip(binding.types.scope).is_none_or(|(old, new)| old.is_same(&new))
 }
 
-/// Locks all that `retype_matrix` and `replace_matrix` change, with the cosine table. Its readers lock that first.
-pub fn lock_matrix(space: &Space) {
-    let parts = [tables(space.id, &MATRIX), tables(space.id, &["items", "changes"])].concat();
-    let all = std::iter::once(space.table).chain(parts.iter().map(Class::oid));
-    lock::politely(&all.map(|oid| (oid, Mode::Exclusive)).collect_vec());
+/// The cosine table, which its readers lock first, and all that `retype_matrix` and `replace_matrix` change.
+pub fn matrix(space: &Space) -> Vec<Class> {
+    [vec![Class::get(space.table)], tables(space.id, &MATRIX), tables(space.id, &["items", "changes"])].concat()
+}
+
+/// What `fit_items` and `fit_queue` change.
+pub fn key_tables(space: &Space) -> Vec<Class> {
+    tables(space.id, &["items", "queue"])
+}
+
+pub fn lock_exclusively(relations: Vec<Class>) {
+    lock::politely(&relations.iter().map(|it| (it.oid(), Mode::Exclusive)).unique().collect_vec());
 }
 
 /// Converts the stored tags and scopes, and returns whether they still mean the same. If they cannot be converted, the
 /// lists are empty until the rebuild. The cosine table must not read the tables meanwhile.
 pub fn retype_matrix(space: &Space, binding: &Binding) -> bool {
     let (old_tag, old_scope) = stored_types(space.id);
-    let ([tag, tags], [_, names]) =
-        (column_definitions(binding.tag()), column_definitions(binding.tag().unconstrained()));
+    // A longer varchar would rewrite the arrays, which old snapshots then see as empty. So those get no length.
+    let ([tag, _], [_, tags]) =
+        (column_definitions(binding.tag()), column_definitions(binding.tag().without_modifier()));
+    let [_, names] = column_definitions(binding.tag().unconstrained());
     let retype_all = |using| {
         retype(space, "tags", &[("tag", &tag), ("similar_tags", &tags)], using);
         retype(space, "names", &[("tags", &names)], using);

@@ -115,15 +115,3 @@ fn renames_and_other_columns_need_no_rebuild() {
         assert_eq!(space.status("last_rebuild"), built, "{command}");
     }
 }
-
-#[test]
-fn a_columns_type_changes_between_a_drop_and_a_create() {
-    let db = site();
-    Spec::WORKER.create(&db);
-    let retype = "ALTER TABLE annotations ALTER item TYPE bigint";
-    assert_eq!(db.error(retype).code().code(), "0A000");
-    db.run(&format!("BEGIN; SELECT tagsim.drop_space('cosines'); {retype}"));
-    let space = Spec { build: false, ..Spec::WORKER }.create(&db);
-    db.run("COMMIT");
-    space.follow("INSERT INTO annotations VALUES (5000000000, 't1'), (5000000000, 't29')");
-}

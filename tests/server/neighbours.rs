@@ -25,7 +25,7 @@ fn an_index_expression_on_storage_is_never_run() {
 }
 
 #[test]
-fn a_retyped_queue_is_an_error() {
+fn a_retyped_queue_is_mended() {
     let db = site();
     db.run("CREATE TABLE named AS SELECT item::text, tag FROM annotations");
     let space = Spec { source: "named", ..Spec::MANUAL }.create(&db);
@@ -34,7 +34,8 @@ fn a_retyped_queue_is_an_error() {
          ALTER TABLE {} ALTER item TYPE integer USING item::integer",
         space.storage("queue")
     ));
-    db.assert_refused("SELECT tagsim.refresh('cosines')", &["XX001"], "types");
+    space.assert_catches_up();
+    space.follow("INSERT INTO named VALUES ('seven', 'new'), ('seven', 't1')");
 }
 
 #[test]

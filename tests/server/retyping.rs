@@ -142,6 +142,49 @@ fn a_writer_that_waited_for_the_command_is_not_lost() {
 }
 
 #[test]
+fn a_reader_that_waited_gets_its_rows_and_an_older_transaction_is_told_to_retry() {
+    let db = site();
+    db.run("ALTER TABLE annotations ALTER tag TYPE varchar(40)");
+    Spec::MANUAL.create(&db);
+    let (reader, older) = (db.another(), db.another());
+    let read = "SELECT 1 / count(*) FROM tagsim.related_tags('cosines', 't1')";
+    older.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    db.run("ALTER TABLE annotations ALTER tag TYPE varchar(100)");
+    assert!(older.count("cosines") > 0);
+    older.run("COMMIT; BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT");
+    db.run("BEGIN; ALTER TABLE annotations ALTER tag TYPE text");
+    let waiting = reader.start(read);
+    db.wait_until_blocked(&waiting);
+    db.run("COMMIT");
+    waiting.finish();
+    older.assert_refused(read, &["40001"], "cosines");
+}
+
+#[test]
+fn writers_pass_while_the_command_waits_for_a_reader_of_the_space() {
+    let db = site();
+    let (space, application) = (Spec::MANUAL.create(&db), db.another());
+    application.run("BEGIN; SET LOCAL lock_timeout = '5s'; SELECT count(*) FROM cosines");
+    let change = db.another().start("ALTER TABLE annotations ALTER tag TYPE varchar");
+    db.wait_until_blocked(&change);
+    application.run(&format!("{}; COMMIT", photo(100, "t1 t29")));
+    change.finish();
+    space.assert_catches_up();
+}
+
+#[test]
+fn a_tables_owner_gets_no_check_run_as_the_spaces_owner() {
+    let db = site();
+    let space = Spec::MANUAL.create(&db);
+    db.run(
+        "CREATE ROLE app; GRANT CREATE ON SCHEMA public TO app; ALTER TABLE annotations OWNER TO app; SET ROLE app;
+         CREATE DOMAIN spied AS text CHECK (current_user = 'app')",
+    );
+    db.assert_refused("ALTER TABLE annotations ALTER tag TYPE spied", &["42501"], "space public.cosines");
+    space.follow("ALTER TABLE annotations ALTER item TYPE bigint; RESET ROLE");
+}
+
+#[test]
 fn shards_and_their_coordinator_change_one_after_another() {
     let fleet = Fleet::start();
     let space = fleet.create(Spec::MANUAL);

@@ -109,7 +109,8 @@ fn long_scopes_are_kept_and_tags_past_their_limit_are_counted() {
 fn alter_space_adds_changes_and_removes_scopes_and_users_and_keeps_the_grants() {
     let db = tenant_site();
     let mut space = Spec::WORKER.create(&db);
-    db.run("CREATE ROLE guest; CREATE ROLE clerk; GRANT SELECT ON cosines TO guest; GRANT SELECT (tag) ON cosines TO clerk");
+    db.run("CREATE ROLE guest; CREATE ROLE clerk; GRANT SELECT ON cosines TO guest; GRANT SELECT (tag) ON cosines TO clerk;
+         ALTER VIEW cosines SET (security_barrier); COMMENT ON VIEW cosines IS 'ours'");
     let steps = [
         (Some("tenant"), None),
         (Some("tenant"), Some("who")),
@@ -128,6 +129,7 @@ fn alter_space_adds_changes_and_removes_scopes_and_users_and_keeps_the_grants() 
         space.follow(&format!("INSERT INTO annotations VALUES ({step}, 't2', 1, 20), ({step}, 't29', 1, 20)"));
         assert!(db.holds(
             "has_table_privilege('guest', 'cosines', 'SELECT') AND has_column_privilege('clerk', 'cosines', 'tag', 'SELECT')
+             AND (SELECT reloptions IS NOT NULL AND obj_description(oid) = 'ours' FROM pg_class WHERE relname = 'cosines')
              AND NOT has_table_privilege('clerk', 'cosines', 'SELECT')"
         ));
     }

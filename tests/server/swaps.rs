@@ -103,7 +103,7 @@ fn a_copy_that_does_not_fit_fails_the_space_until_it_does() {
     for (flaw, cause, remedy) in [
         ("OWNER TO postgres", "does not own", "OWNER TO app"),
         ("RENAME tag TO label", "\"tag\"", "RENAME label TO tag"),
-        ("ALTER tag TYPE varchar(9)", "character varying(9)", "ALTER tag TYPE text"),
+        ("ALTER tag TYPE jsonb USING to_jsonb(tag)", "jsonb", "ALTER tag TYPE text USING tag ->> 0"),
         ("SET UNLOGGED", "unlogged", "SET LOGGED"),
     ] {
         let db = site();
@@ -163,7 +163,8 @@ fn alter_space_takes_a_new_source() {
     space.assert_exact();
     space.follow("DROP TABLE annotations; DELETE FROM posts WHERE id < 10");
 
-    db.assert_refused(&alter(r#""source": "numbered""#), &["42804"], "integer");
+    space.spec.source = "numbered";
+    space.follow(&alter(r#""source": "numbered""#));
     assert_eq!(db.error(&alter(r#""source": "nowhere""#)).code().code(), "42P01");
     space.spec.source = "named";
     space.follow(&alter(r#""source": "named""#));

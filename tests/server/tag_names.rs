@@ -128,6 +128,36 @@ fn names_come_and_go_without_a_rebuild_and_survive_a_dump() {
 }
 
 #[test]
+fn names_must_stay_text_and_a_failed_change_of_type_leaves_no_trace() {
+    let (db, space) = named_site();
+    db.run("DROP VIEW joined CASCADE");
+    db.assert_refused("ALTER TABLE tags ALTER name TYPE float8 USING id", &["42804"], "space public.cosines");
+    db.run("ALTER TABLE tags ALTER id TYPE uuid USING md5(name)::uuid");
+    db.assert_refused("SELECT tagsim.similar_tags('cosines', 't1')", &["42804"], "but the tags have type integer");
+    assert_eq!(db.error("ALTER TABLE tags ALTER name TYPE varchar(1)").code().code(), "22001");
+    db.run(r#"SELECT tagsim.alter_space('cosines', '{"names": null}'); ALTER TABLE tags DROP name"#);
+    assert_eq!(space.status("names"), "NULL");
+}
+
+#[test]
+fn a_copy_that_takes_the_place_of_the_names_is_followed_and_their_loss_is_told() {
+    let (db, space) = named_site();
+    let known = |name: &str| db.count(&format!("tagsim.similar_tags('cosines', '{name}', 1)")) == 1;
+    db.run(
+        "DROP VIEW joined CASCADE; CREATE TABLE copy AS SELECT id, upper(name) AS name, 'x' || name AS next FROM tags",
+    );
+    db.run("ALTER TABLE tags RENAME TO old; ALTER TABLE copy RENAME TO tags; DROP TABLE old");
+    assert!(known("T1"));
+    db.run("ALTER TABLE tags RENAME name TO old; ALTER TABLE tags RENAME next TO name; ALTER TABLE tags DROP old");
+    db.run("ALTER TABLE tags RENAME TO labels");
+    db.run("CREATE TABLE tags (LIKE labels)");
+    assert!(known("xt1"));
+    db.run("DROP TABLE labels CASCADE");
+    assert!(db.take_notices().concat().contains("space public.cosines has lost the names"));
+    assert_eq!(space.status("names"), "NULL");
+}
+
+#[test]
 fn a_sharded_space_takes_its_names_from_the_coordinator() {
     let fleet = Fleet::start();
     let db = fleet.create(Spec::MANUAL).db;

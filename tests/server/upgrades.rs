@@ -206,6 +206,17 @@ fn the_update_keeps_who_may_create_a_space() {
     }
 }
 
+#[test]
+fn a_view_that_calls_a_reader_outlasts_the_update_that_adds_arguments() {
+    for release in Release::all() {
+        let db = release.load("site", Arrival::InPlace);
+        db.run("CREATE VIEW near AS SELECT * FROM tagsim.related_tags('cosines', 't1', measure => 'count')");
+        let before = db.rows("TABLE near");
+        db.run(UPDATE);
+        assert!(!before.is_empty() && db.rows("TABLE near") == before);
+    }
+}
+
 fn check_labels(arrival: Arrival) {
     for release in Release::all() {
         let db = upgraded(&release, "labels", arrival);

@@ -120,6 +120,21 @@ impl Class {
         }
     }
 
+    /// Whether its last column was last defined by a transaction that the active snapshot does not see.
+    pub fn has_columns_newer_than_snapshot(&self) -> bool {
+        // SAFETY: as above. The row is committed or our own, and a snapshot is asked for only if there is one.
+        let is_newer = |row: pg_sys::HeapTuple| unsafe {
+            let written_by = pg_sys::submodules::htup::HeapTupleHeaderGetXmin((*row).t_data);
+            pg_sys::ActiveSnapshotSet()
+                && !pg_sys::TransactionIdIsCurrentTransactionId(written_by)
+                && pg_sys::XidInMVCCSnapshot(written_by, pg_sys::GetActiveSnapshot())
+        };
+        // SAFETY: that cache holds pg_attribute by table and number.
+        unsafe {
+            cached(SysCacheIdentifier::ATTNUM, [self.oid().into(), self.0.relnatts.into()], is_newer) == Some(true)
+        }
+    }
+
     pub fn column(&self, name: &str) -> Option<Column> {
         // SAFETY: a catalog lookup.
         self.column_at(unsafe { pg_sys::get_attnum(self.oid(), text::to_server(name).as_ptr()) })

@@ -91,6 +91,15 @@ impl Type {
         Self::new(self.base, -1, self.collation)
     }
 
+    pub fn without_modifier(&self) -> Self {
+        Self { modifier: -1, ..*self }
+    }
+
+    /// Whether it comes with PostgreSQL, so that no user has written any of its code.
+    pub fn is_built_in(&self) -> bool {
+        self.oid.to_u32() < pg_sys::FirstNormalObjectId
+    }
+
     pub fn is_domain(&self) -> bool {
         self.oid != self.base
     }
@@ -177,8 +186,12 @@ impl Type {
         format!("COLLATE {}", unsafe { text::from_server(pg_sys::generate_collation_name(self.collation)) })
     }
 
-    /// The type's own `=`, whatever the search path.
-    pub fn equals_operator(&self) -> String {
+    /// SQL that casts a column to this type, and goes on with the type's own `=`, whatever the search path.
+    pub fn equals(&self, column: &str) -> String {
+        format!("{column}::{} {}", self.name(), self.equals_operator())
+    }
+
+    fn equals_operator(&self) -> String {
         // SAFETY: the operator exists as long as the type's class does.
         unsafe {
             let (operator, operators) = (self.cached(pg_sys::TYPECACHE_EQ_OPR).eq_opr, pg_sys::OperatorRelationId);

@@ -115,8 +115,8 @@ fn queued_keys(reader: &Reader, compute: &Compute) -> Option<Vec<Value>> {
     if backlog.keys == 0 {
         return Some(Vec::new());
     }
-    let Queued { rows, keys, items: [_, anywhere] } = queue.peek(compute.memory_limit() / QUEUE_MEMORY_DIVISOR);
-    let both = [keys.of(scope.value.as_ref()), anywhere.of(None)];
+    let Queued { rows, keys, items_anywhere, .. } = queue.peek(compute.memory_limit() / QUEUE_MEMORY_DIVISOR);
+    let both = [keys.of(scope.value.as_ref()), items_anywhere.of(None)];
     let keys = both.into_iter().kmerge_by(|a, b| queue.key_type.compare(a, b).is_lt());
     let keys = keys.dedup_by(|a, b| queue.key_type.compare(a, b).is_eq());
     (rows.len() as u64 == backlog.keys).then(|| keys.cloned().collect())

@@ -64,8 +64,7 @@ impl<'a> VisibleSource<'a> {
     /// What a condition needs to keep to the scope, which is the second parameter.
     fn in_scope(&self) -> String {
         let scope = self.columns.scope.as_ref().zip(self.key_type.scope);
-        scope
-            .map_or(String::new(), |(scope, of)| format!("AND {scope}::{} {} ($2)[1]", of.name(), of.equals_operator()))
+        scope.map_or(String::new(), |(scope, of)| format!("AND {} ($2)[1]", of.equals(scope)))
     }
 
     fn parameters<'m>(&self, memory: &'m Memory, first: Cell<'m>) -> Vec<Cell<'m>> {
@@ -74,12 +73,7 @@ impl<'a> VisibleSource<'a> {
     }
 
     fn select_keys(&self, keys: &str) -> String {
-        self.select(&format!(
-            "{} {} ANY ({keys}) {}",
-            self.key(),
-            self.key_type.item.equals_operator(),
-            self.in_scope()
-        ))
+        self.select(&format!("{} ANY ({keys}) {}", self.key_type.item.equals(&self.columns.item), self.in_scope()))
     }
 
     fn select_by_tags<'m>(&self, memory: &'m Memory, tags: &[Value]) -> (String, Cell<'m>) {
@@ -88,7 +82,7 @@ impl<'a> VisibleSource<'a> {
             (tag_type, format!("{column} OPERATOR(pg_catalog.&&) $1"))
         } else {
             let base = tag_type.for_keys();
-            (base, format!("{column}::{} {} ANY ($1)", base.name(), base.equals_operator()))
+            (base, format!("{} ANY ($1)", base.equals(column)))
         };
         let keys = format!("SELECT {} FROM {} WHERE {has_any} {}", self.key(), self.table, self.in_scope());
         (self.select_keys(&keys), tag_type.array(memory, tags.iter().map(Some)))

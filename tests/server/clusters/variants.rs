@@ -100,9 +100,9 @@ fn any_type_of_text_has_variants() {
 }
 
 #[test]
-fn tags_that_are_not_text_are_refused_with_a_hint_at_a_view() {
+fn tags_that_are_not_text_are_refused_with_a_hint_at_names() {
     let db = retyped(&site(), "cosines", "substr(tag, 2)::integer").db;
-    assert!(db.assert_refused("SELECT tagsim.spelling_variants('cosines')", &["42804"], "integer").contains("view"));
+    assert!(db.assert_refused("SELECT tagsim.spelling_variants('cosines')", &["42804"], "integer").contains("names"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ const DROP_PASSING: &str = "SELECT tagsim.drop_space(space) FROM to_regclass('pa
 
 pub fn migrate(client: &mut Client, site: &Site, rng: &mut Rng) -> Result<(), Error> {
     let _schema = site.schema.write().unwrap_or_else(|poisoned| poisoned.into_inner());
-    let (what, statements) = match rng.u32(..14) {
+    let (what, statements) = match rng.u32(..15) {
         0 | 1 => ("partitions attached or detached", vec![move_partition(client, rng)?]),
         kind => plan(kind, site, rng),
     };
@@ -63,6 +63,10 @@ fn plan(kind: u32, site: &Site, rng: &mut Rng) -> (&'static str, Vec<String>) {
             let stay = "SELECT pg_sleep(0.2)".into();
             ("spaces created and dropped", vec![DROP_PASSING.into(), create, stay, DROP_PASSING.into()])
         }
+        13 => {
+            let change = rng.choice(["item TYPE bigint", "item TYPE integer", "tag TYPE varchar(30)", "tag TYPE text"]);
+            ("types changed", vec![format!("ALTER TABLE annotations ALTER {}", change.unwrap())])
+        }
         _ => ("sources swapped for a copy", swap()),
     }
 }
@@ -86,10 +90,11 @@ fn swap() -> Vec<String> {
         DROP_PASSING,
         "SELECT tagsim.refresh('cosines')",
         "SELECT tagsim.refresh('by_hand')",
+        "SELECT tagsim.refresh('scoped')",
         "DROP TABLE IF EXISTS annotations_old",
         "BEGIN;
          LOCK annotations;
-         CREATE TABLE annotations_new (LIKE annotations);
+         CREATE TABLE annotations_new (LIKE annotations INCLUDING DEFAULTS);
          INSERT INTO annotations_new TABLE annotations;
          CREATE INDEX ON annotations_new (item);
          ALTER TABLE annotations RENAME TO annotations_old;

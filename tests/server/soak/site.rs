@@ -22,7 +22,7 @@ pub const POOLED: &str = "pooled";
 pub struct Site {
     /// Only the thread that strikes may use the connections in here, since it alone knows when the server is up.
     pub db: Session,
-    pub spaces: [Space; 3],
+    pub spaces: [Space; 4],
     pub large: Space,
     pub pooler: Pooler,
     /// A migration holds this for writing. Whatever needs the schema to stand still holds it for reading.
@@ -57,10 +57,10 @@ impl Site {
     }
 }
 
-/// Two spaces on a plain table, and one on a view that calls functions and reads a partitioned table.
-fn small_spaces(db: &Session) -> [Space; 3] {
+/// Three spaces on a plain table, one of them with scopes and users, and one on a view that calls functions and reads a partitioned table.
+fn small_spaces(db: &Session) -> [Space; 4] {
     db.run(&format!(
-        "ALTER TABLE annotations ADD writer integer;
+        "ALTER TABLE annotations ADD writer integer, ADD who integer DEFAULT 300 * random() ^ 3;
          INSERT INTO annotations SELECT item, 't' || n, n % 3 FROM ({rows}) s;
          CREATE TABLE notes (LIKE annotations INCLUDING INDEXES) PARTITION BY RANGE (item);
          CREATE TABLE low PARTITION OF notes FOR VALUES FROM (0) TO ({ITEMS} / 2);
@@ -75,8 +75,14 @@ fn small_spaces(db: &Session) -> [Space; 3] {
         rows = tag_numbers(0..ITEMS, 6, TAGS)
     ));
     let spec = Spec { top_k: Some(10), min_count: 20, max_tags_per_item: 9, ..Spec::WORKER };
-    [spec, Spec { name: "by_hand", maintenance: "manual", ..spec }, Spec { name: "of_view", source: "shown", ..spec }]
-        .map(|spec| spec.create(db))
+    let scoped = Spec { name: "scoped", scope: Some("writer"), user: Some("who"), min_count: 4, ..spec };
+    [
+        spec,
+        Spec { name: "by_hand", maintenance: "manual", ..spec },
+        Spec { name: "of_view", source: "shown", ..spec },
+        scoped,
+    ]
+    .map(|spec| spec.create(db))
 }
 
 fn large_space(db: &Session) -> Space {

@@ -11,6 +11,7 @@ mod lists;
 mod papers;
 mod readers;
 mod shards;
+mod users;
 mod variants;
 
 use proptest::test_runner::{Config, RngSeed};
