@@ -8,11 +8,30 @@ const PAGE: &str = include_str!("../../docs/recipes.md");
 fn every_recipe_gives_the_rows_that_the_page_shows() {
     let cluster = Cluster::start(&["tagsim.refresh_interval = 20"]);
     let sections: Vec<_> = PAGE.split("\n## ").skip(1).collect();
-    assert!(sections.len() >= 8);
+    assert!(sections.len() >= 9);
     for (number, section) in sections.into_iter().enumerate() {
         let db = cluster.create_database(&format!("recipe{number}"));
         db.run("CREATE EXTENSION IF NOT EXISTS tagsim");
         run_recipe(&db, section);
+    }
+}
+
+/// Release 0.1.0 had no scopes, and its page gave this recipe for tenants.
+#[test]
+fn a_prefix_on_the_tag_still_keeps_tenants_apart() {
+    let cluster = Cluster::start(&[]);
+    let db = cluster.create_database("prefixes");
+    db.run("CREATE EXTENSION IF NOT EXISTS tagsim");
+    db.run(
+        "CREATE TABLE annotations (tenant_id integer, photo_id bigint, tag text);
+         INSERT INTO annotations VALUES (1, 10, 'apple'), (1, 10, 'fruit'), (1, 11, 'pear'), (1, 11, 'fruit'),
+           (2, 20, 'apple'), (2, 20, 'laptop'), (2, 21, 'dell'), (2, 21, 'laptop');
+         CREATE VIEW tenant_annotations AS SELECT photo_id, tenant_id || ':' || tag AS tag FROM annotations",
+    );
+    db.run("SELECT tagsim.create_space('tag_cosines', 'tenant_annotations', 'photo_id', 'tag', min_count => 1)");
+    for (tenant, expected) in [(1, "pear|1"), (2, "dell|1")] {
+        let similar = format!("tagsim.similar_tags('tag_cosines', {tenant} || ':' || 'apple')");
+        assert_eq!(db.rows(&format!("SELECT substring(tag FROM ':(.*)'), similarity FROM {similar}")), [expected]);
     }
 }
 
