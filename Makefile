@@ -32,7 +32,7 @@ RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 2)))
 SERVER_TESTS = scripts/with-stage.sh env RUST_TEST_THREADS=$(RUST_TEST_THREADS) $(CARGO) test --locked -p tagsim-tests --
 
 .PHONY: build install package demo bench soak fuzz record-schema lint lint-rust lint-scripts
-.PHONY: test test-core test-server test-demo test-schema test-package test-clone test-majors
+.PHONY: test test-core test-server test-demo test-frameworks test-schema test-package test-clone test-majors
 .NOTPARALLEL:
 
 build: needs-build
@@ -68,7 +68,7 @@ fuzz: needs-build
 record-schema: needs-server
 	scripts/with-cluster.sh scripts/schema.sh record $(VERSION)
 
-test: lint test-core test-server test-demo test-schema test-package test-majors
+test: lint test-core test-server test-demo test-frameworks test-schema test-package test-majors
 
 test-core: needs-build
 	$(CARGO) test --release --locked -p tagsim-core
@@ -78,6 +78,9 @@ test-server: needs-server
 
 test-demo: needs-server needs-python
 	scripts/with-cluster.sh python3 -m unittest scripts/test_read_pairs.py demo/test_run.py
+
+test-frameworks: needs-server needs-rails $(VENV)/frameworks-installed
+	TAGSIM_SETTINGS='tagsim.refresh_interval = 20' scripts/with-cluster.sh tests/frameworks/run.sh '$(VENV)/bin/python'
 
 test-schema: needs-server
 	scripts/with-cluster.sh scripts/schema.sh check $(VERSION)
@@ -103,7 +106,7 @@ lint-rust: needs-build needs-lint
 	$(CARGO) clippy --locked --workspace --all-targets $(FEATURES) -- -D warnings
 
 lint-scripts: needs-lint $(VENV)/bench-installed $(VENV)/lint-installed
-	shellcheck .ci/run scripts/*.sh demo/*.sh packaging/*.sh fuzz/*.sh
+	shellcheck .ci/run scripts/*.sh demo/*.sh packaging/*.sh fuzz/*.sh tests/frameworks/*.sh
 	'$(VENV)/bin/ruff' format --check
 	'$(VENV)/bin/ruff' check
 	'$(VENV)/bin/mypy'
@@ -113,7 +116,8 @@ needs-%:
 
 $(VENV)/bench-installed: bench/requirements.txt
 $(VENV)/lint-installed: scripts/lint-requirements.txt
-$(VENV)/bench-installed $(VENV)/lint-installed: | needs-venv
+$(VENV)/frameworks-installed: tests/frameworks/requirements.txt
+$(VENV)/bench-installed $(VENV)/lint-installed $(VENV)/frameworks-installed: | needs-venv
 	@echo 'Installing the Python packages of $^ into $(VENV)'
 	@test -x '$(VENV)/bin/pip' || python3 -m venv '$(VENV)'
 	'$(VENV)/bin/pip' install --quiet --disable-pip-version-check -r $^

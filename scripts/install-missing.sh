@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-missing.sh build|server|pooler|python|venv|lint
+# Usage: install-missing.sh build|server|pooler|python|venv|rails|lint
 # Installs the Debian or Ubuntu packages that a job lacks, and says so first. No cluster is created, and no service
 # is started or stopped.
 set -euo pipefail
@@ -68,11 +68,16 @@ server)
 pooler) has pgbouncer || [[ -x /usr/sbin/pgbouncer ]] || packages+=(pgbouncer) ;;
 python) has python3 || packages+=(python3) ;;
 venv) python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv) ;;
+rails)
+    for gem in railties pg acts-as-taggable-on; do
+        ruby -e "gem '$gem'" 2>/dev/null || packages+=("ruby-$gem")
+    done
+    ;;
 lint)
     has shellcheck || packages+=(shellcheck)
     cargo fmt --version &>/dev/null || install_rust_component rustfmt
     cargo clippy --version &>/dev/null || install_rust_component clippy
     ;;
-*) fail "usage: install-missing.sh build|server|pooler|python|venv|lint" ;;
+*) fail "usage: install-missing.sh build|server|pooler|python|venv|rails|lint" ;;
 esac
 ((${#packages[@]} == 0)) || install_packages

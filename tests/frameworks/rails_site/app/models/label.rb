@@ -1,0 +1,3 @@
+# Tags without the gem.
+class Label < ActiveRecord::Base
+end

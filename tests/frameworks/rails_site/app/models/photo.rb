@@ -1,0 +1,3 @@
+class Photo < ActiveRecord::Base
+  acts_as_taggable
+end

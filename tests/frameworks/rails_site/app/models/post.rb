@@ -1,0 +1,3 @@
+class Post < ActiveRecord::Base
+  acts_as_taggable
+end
