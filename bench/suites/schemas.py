@@ -47,7 +47,7 @@ def run(options: Options) -> None:
 def compare_builds(title: str, spaces: dict[str, Space], options: Options) -> None:
     """Leaves the last one in place."""
     runs = median_runs(options.runs, [partial(space.measure_build, "manual") for space in spaces.values()])
-    table = Table(title, "", ["Build", "Seconds", "MB", "Reading, counting, scoring, writing (s)"])
+    table = Table(title, "The whole create_space call.", ["Build", "Seconds", "MB", "Reading, counting, scoring, writing (s)"])
     for name, build in zip(spaces, runs, strict=True):
         table.row(name, f"{build.seconds:.2f}", f"{build.megabytes:.0f}", build.describe_phases())
 
@@ -165,6 +165,6 @@ def users(conn: database.Connection, data: Dataset, options: Options) -> None:
     conn.execute("CREATE TABLE first_rows AS TABLE plain LIMIT 1000")
     uploaders = ("0", "-currval('new_items')")
     uploads = [partial(add_photo, conn, "cosines", "annotations", who, "first_rows") for who in uploaders]
-    table = Table("One photo", "", ["From", "refresh (ms)"])
+    table = Table("One photo", "Both add the same tags.", ["From", "refresh (ms)"])
     for name, seconds in zip((f"A user with {owned:,}", "A new user"), in_turns(uploads, options), strict=True):
         table.row(name, f"{1e3 * seconds:.1f}")

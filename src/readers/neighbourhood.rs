@@ -15,7 +15,6 @@ const STEPS_PER_EDGE: u32 = 16;
 
 /// Nodes are numbered in the order in which they are met, so the graph does not depend on the stored ids.
 pub struct Neighbourhood {
-    nodes: Dictionary,
     /// For each node, its text.
     pub(super) labels: Vec<Value>,
     /// For each node, the number of edges between it and the first node.
@@ -28,36 +27,35 @@ impl Neighbourhood {
     /// Walks breadth first from `tag`, along each tag's `n` most similar tags. A tag at distance `depth` adds no more
     /// nodes, but is still joined to those of its similar tags that are in the graph. Tags without a text are left out.
     pub fn around(reader: &Reader, tag: TagId, n: usize, depth: usize) -> Option<Self> {
+        let (first, similar) =
+            (reader.tags.values()(tag), |tag: &Value, n| similar_tags(reader, tag, Measure::Cosine, n));
+        let named =
+            |tag: &Value| reader.best_named(n, |n| similar(tag, n)).into_iter().map(|it| (it.1, it.2)).collect();
+        // Mostly all tags have names, and then one query finds them.
+        Self::walk(reader, &first, depth, |tag| similar(tag, n)).or_else(|| Self::walk(reader, &first, depth, named))
+    }
+
+    /// `None` if any node has no text.
+    fn walk(reader: &Reader, first: &Value, depth: usize, best: impl Fn(&Value) -> Vec<(Value, f32)>) -> Option<Self> {
         let (tag_type, compute) = (reader.tag_type(), Compute::new());
-        let (labels, distances, edges) = Default::default();
-        let (mut graph, first) =
-            (Self { nodes: Dictionary::new(tag_type), labels, distances, edges }, reader.tags.values()(tag));
-        graph.add(&first, reader.texts([&first].into_iter()).pop()??, 0);
-        let mut node = 0;
-        while let Some(&distance) = graph.distances.get(node as usize) {
-            let best = |n| similar_tags(reader, graph.nodes.value(node), Measure::Cosine, n);
-            let others: Vec<_> = if distance < depth {
-                reader.best_named(n, best).into_iter().map(|(label, tag, score)| (Some(label), tag, score)).collect()
-            } else {
-                best(n).into_iter().map(|(tag, score)| (None, tag, score)).collect()
-            };
-            for (label, other, score) in others {
+        let (mut nodes, mut distances, mut edges) = (Dictionary::new(tag_type), vec![0], BTreeMap::new());
+        let mut node = nodes.intern(tag_type.borrow(first));
+        while let Some(&distance) = distances.get(node as usize) {
+            for (other, score) in best(nodes.value(node)) {
                 compute.step(STEPS_PER_EDGE);
-                let other = match (graph.nodes.find(tag_type.borrow(&other)), label) {
-                    (Some(known), _) => known,
-                    (None, Some(label)) => graph.add(&other, label, distance + 1),
-                    (None, None) => continue,
+                let other = match nodes.find(tag_type.borrow(&other)) {
+                    Some(known) => known,
+                    None if distance < depth => {
+                        distances.push(distance + 1);
+                        nodes.intern(tag_type.borrow(&other))
+                    }
+                    None => continue,
                 };
-                graph.edges.insert((node.min(other), node.max(other)), score);
+                edges.insert((node.min(other), node.max(other)), score);
             }
             node += 1;
         }
-        Some(graph)
-    }
-
-    fn add(&mut self, tag: &Value, label: Value, distance: usize) -> TagId {
-        self.labels.push(label);
-        self.distances.push(distance);
-        self.nodes.intern(self.nodes.tag_type.borrow(tag))
+        let labels = reader.texts((0..node).map(|node| nodes.value(node))).into_iter().collect::<Option<_>>()?;
+        Some(Self { labels, distances, edges })
     }
 }

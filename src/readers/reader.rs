@@ -81,7 +81,7 @@ impl Reader {
         }
     }
 
-    /// The `n` best tags that have a text, each after that. `best` gives as many tags as it is asked for.
+    /// The text, the tag and the rest for the `n` best tags that have a text. `best` gives as many as it is asked for.
     pub fn best_named<T>(&self, n: usize, best: impl Fn(usize) -> Vec<(Value, T)>) -> Vec<(Value, Value, T)> {
         let mut asked = n;
         loop {

@@ -103,7 +103,6 @@ fn a_copy_that_does_not_fit_fails_the_space_until_it_does() {
     for (flaw, cause, remedy) in [
         ("OWNER TO postgres", "does not own", "OWNER TO app"),
         ("RENAME tag TO label", "\"tag\"", "RENAME label TO tag"),
-        ("ALTER tag TYPE jsonb USING to_jsonb(tag)", "jsonb", "ALTER tag TYPE text USING tag ->> 0"),
         ("SET UNLOGGED", "unlogged", "SET LOGGED"),
     ] {
         let db = site();

@@ -12,6 +12,8 @@ use crate::{Monitor, Result, Row, RowBuilder, TagId};
 
 /// Popular tags have neighbouring ids, so the rows are cut into many tasks, or one thread would get them all.
 const LEAST_TASKS: usize = 256;
+/// Fewer uses of tags than this are not worth a task.
+const USES_PER_TASK: usize = 256;
 /// How many items' tags are fetched from memory together.
 const ITEMS_AT_ONCE: usize = 64;
 /// Sorting costs as much for each tag as scanning this many words of the bitmap.
@@ -113,7 +115,9 @@ impl Counts {
         let by_item = CsMatViewI::new((incidence.items(), tags), &incidence.starts, &incidence.tags, &marks);
         let by_tag = by_item.to_other_storage();
 
-        let tasks = self.rows.par_iter_mut().zip(&mut self.items).enumerate().with_max_len((tags / LEAST_TASKS).max(1));
+        let rows_per_task = (tags / LEAST_TASKS.min(incidence.tags.len() / USES_PER_TASK + 1)).max(1);
+        let tasks = self.rows.par_iter_mut().zip(&mut self.items).enumerate();
+        let tasks = tasks.with_min_len(rows_per_task.div_ceil(2)).with_max_len(rows_per_task);
         let tallies: Vec<_> = (0..rayon::current_num_threads()).map(|_| Mutex::new(Tally::new(tags))).collect();
         tasks.try_for_each_init(
             || tallies[rayon::current_thread_index().unwrap_or(0)].lock().expect("no holder panics"),

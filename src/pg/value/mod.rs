@@ -4,6 +4,7 @@ mod array;
 mod order;
 
 use pgrx::pg_sys::{self, Datum, Oid};
+use smallvec::{SmallVec, smallvec};
 
 use super::cell::{contents, print};
 use super::{Cell, Column, Memory, text};
@@ -49,7 +50,8 @@ impl PartialEq for Key<'_> {
 #[derive(Clone)]
 pub struct Value {
     word: i64,
-    image: Box<[u64]>,
+    /// Most tags are short enough to need no allocation.
+    image: SmallVec<[u64; 2]>,
 }
 
 const HEADER: usize = pg_sys::VARHDRSZ;
@@ -249,11 +251,11 @@ impl Type {
     #[inline]
     pub fn own(&self, key: Key) -> Value {
         if self.by_value {
-            return Value { word: key.word, image: Box::default() };
+            return Value { word: key.word, image: SmallVec::new() };
         }
         let start = if self.length < 0 { HEADER } else { 0 };
         let end = start + key.bytes.len();
-        let mut image = vec![0_u64; end.div_ceil(8)].into_boxed_slice();
+        let mut image: SmallVec<[u64; 2]> = smallvec![0; end.div_ceil(8)];
         bytemuck::cast_slice_mut(&mut image)[start..end].copy_from_slice(key.bytes);
         if self.length < 0 {
             // SAFETY: the image has room for a header.

@@ -11,7 +11,7 @@ use super::excuses::Backend;
 use super::migrations::migrate;
 use super::site::{LARGE, Site};
 use super::writes::{write, write_large};
-use crate::harness::{READING, STRATEGIES, call};
+use crate::harness::{READING, STRATEGIES, Spec, call};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Job {
@@ -96,11 +96,14 @@ impl Job {
     }
 
     fn step(self, client: &mut Client, site: &Site, rng: &mut Rng) -> Result<(), Error> {
-        let space = rng.choice(&site.spaces).unwrap().spec.name;
+        let Spec { name: space, scope, .. } = rng.choice(&site.spaces).unwrap().spec;
         let (what, function) = match (self, rng.u32(..8)) {
             (Self::Write(writer), _) => return write(client, writer, rng, &site.tally),
             (Self::WriteLarge, _) => return write_large(client, rng, &site.tally),
             (Self::Migrate, _) => return migrate(client, site, rng),
+            (Self::Read, _) if scope.is_some() => {
+                ("reads", format!("{}, scope => '1')", rng.choice(READING).unwrap().strip_suffix(')').unwrap()))
+            }
             (Self::Read, _) => ("reads", rng.choice(READING).unwrap().to_string()),
             (Self::Maintain, 0) => ("rebuilds", "rebuild($)".into()),
             (Self::Maintain, 1 | 2) => return verify(client, site, space),
