@@ -43,6 +43,9 @@ def run(options: Options) -> None:
         "a primary key.",
         ["Trigger", "Photos a second", "Share of none", *("Bulk rows a second", "Share of none") * 2],
     )
+    with database.scratch() as conn:
+        datasets.generate(conn, "generated", 20_000 if options.quick else 450_000, datasets.GENERATED["large"][1])
+        conn.execute("CREATE SCHEMA kept; CREATE TABLE kept.pairs AS SELECT DISTINCT * FROM generated ORDER BY item")
     # The triggers take turns, so that a slow spell of the machine hits them alike.
     rounds = [{name: measure(name, options) for name in TRIGGERS} for _ in range(options.runs)]
     for name in TRIGGERS:
@@ -54,7 +57,7 @@ def run(options: Options) -> None:
 
 
 def measure(trigger: str, options: Options) -> tuple[float, ...]:
-    bulk = (bulk_rate(trigger, 20_000 if options.quick else 450_000, indexes) for indexes in (SITE, KEY))
+    bulk = (bulk_rate(trigger, indexes) for indexes in (SITE, KEY))
     return photos_per_second(trigger, options.capture_seconds), *bulk
 
 
@@ -72,10 +75,8 @@ def photos_per_second(trigger: str, seconds: int) -> float:
     return float(re.findall(r"tps = ([\d.]+)", report)[0])
 
 
-def bulk_rate(trigger: str, photos: int, indexes: str) -> float:
+def bulk_rate(trigger: str, indexes: str) -> float:
     with database.scratch() as conn:
-        datasets.generate(conn, "generated", photos, datasets.GENERATED["large"][1])
-        conn.execute("CREATE TABLE pairs AS SELECT DISTINCT * FROM generated ORDER BY item")
         prepare(conn, trigger, indexes)
-        rows: int = database.value(conn, "SELECT count(*) FROM pairs")
-        return rows / timed(conn, "INSERT INTO annotations TABLE pairs")
+        rows: int = database.value(conn, "SELECT count(*) FROM kept.pairs")
+        return rows / timed(conn, "INSERT INTO annotations TABLE kept.pairs")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import median
+from statistics import mean, median
 
 from bench import database, latency
 from bench.check import verify
@@ -47,7 +47,9 @@ def run(options: Options) -> None:
 def compare_builds(title: str, spaces: dict[str, Space], options: Options) -> None:
     """Leaves the last one in place."""
     runs = median_runs(options.runs, [partial(space.measure_build, "manual") for space in spaces.values()])
-    table = Table(title, "The whole create_space call.", ["Build", "Seconds", "MB", "Reading, counting, scoring, writing (s)"])
+    table = Table(
+        title, "The whole create_space call.", ["Build", "Seconds", "MB", "Reading, counting, scoring, writing (s)"]
+    )
     for name, build in zip(spaces, runs, strict=True):
         table.row(name, f"{build.seconds:.2f}", f"{build.megabytes:.0f}", build.describe_phases())
 
@@ -73,9 +75,12 @@ def label(reader: str) -> str:
 
 
 def in_turns(attempts: Sequence[Callable[[int], float]], options: Options) -> list[float]:
-    """Medians, without the first turns, which fill the caches."""
-    turns = [[attempt(turn) for attempt in attempts] for turn in range(10 if options.quick else 40)]
-    return [median(seconds) for seconds in zip(*turns[5:], strict=True)]
+    """The first in a turn warms caches for the other, so each goes first in half of them. The first turns are left out."""
+    seconds: list[list[list[float]]] = [[[], []], [[], []]]
+    for turn in range(12 if options.quick else 64):
+        for place, which in enumerate((turn % 2, 1 - turn % 2)):
+            seconds[which][place].append(attempts[which](turn))
+    return [mean(median(times[2:]) for times in places) for places in seconds]
 
 
 def add_photo(conn: database.Connection, space: str, table: str, further: str, photos: str, turn: int) -> float:

@@ -90,7 +90,7 @@ impl Build<'_> {
         &mut self,
         mut scope: Scope,
         counted: Counted,
-        dictionary: Dictionary,
+        mut dictionary: Dictionary,
         mut reading: Option<Reading>,
     ) {
         let Self { applier, storage, compute, .. } = *self;
@@ -117,14 +117,17 @@ impl Build<'_> {
             reading.store(&storage.items, compute);
         }
         compute.enter(Phase::Writing, u64::from(STEPS_IN_A_ROW) * model.vocabulary().len() as u64);
-        self.write(scope, dictionary, model);
+        self.write(&mut scope, &mut dictionary, &model);
+        if scope.value.is_none() {
+            self.built.loaded = Some(Loaded::new(dictionary, model, compute.time_in(Phase::Counting)));
+        }
     }
 
     /// Stores all of a scope but its items.
-    pub(super) fn write(&mut self, mut scope: Scope, mut dictionary: Dictionary, model: Model) {
+    pub(super) fn write(&mut self, scope: &mut Scope, dictionary: &mut Dictionary, model: &Model) {
         let Self { applier, storage, compute, .. } = *self;
         let tag_ids = dictionary.ids() as TagId;
-        storage.scopes.enter(&scope);
+        storage.scopes.enter(scope);
         storage.clear(compute);
         if !applier.keeps_rare_pairs() {
             storage.counts.replace(tag_ids, |tag| model.row(tag), compute);
@@ -132,24 +135,23 @@ impl Build<'_> {
         }
         let (used, unused): (Vec<TagId>, Vec<TagId>) = (0..tag_ids).partition(|&tag| model.items(tag) > 0);
         unused.into_iter().for_each(|tag| dictionary.remove(tag));
-        let mut writer = storage.tags.writer(&dictionary, applier.space.options.lists());
+        let mut writer = storage.tags.writer(dictionary, applier.space.options.lists());
         for tag in used.iter().copied().filter(|&tag| model.holds(tag)) {
             compute.step(STEPS_IN_A_ROW);
             writer.insert(tag, model.list(tag));
         }
         drop(writer);
-        storage.names.write(&dictionary, used.iter().copied(), compute);
-        storage.stats.write(&model, used.iter().copied(), compute);
+        storage.names.write(dictionary, used.iter().copied(), compute);
+        storage.stats.write(model, used.iter().copied(), compute);
 
         let vocabulary = model.vocabulary().len() as u64;
         scope.contents = Contents { token: process::random(), tag_ids, vocabulary, ..scope.contents };
         self.built.rare_tags += used.len() as u64 - vocabulary;
         if scope.value.is_some() {
-            storage.scopes.insert(&scope);
+            storage.scopes.insert(scope);
             self.built.state.contents.replace(&Contents::default(), &scope.contents);
         } else {
             self.built.state.contents = scope.contents;
-            self.built.loaded = Some(Loaded::new(dictionary, model, compute.time_in(Phase::Counting)));
         }
     }
 }

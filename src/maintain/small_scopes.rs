@@ -33,11 +33,11 @@ pub(super) fn is_small(source: &Source, min_count: u32, compute: &Compute) -> bo
         && Reading::most_bytes(source, min_count) <= compute.free_memory() / MEMORY_DIVISOR
 }
 
-/// The threads score each group while this one writes the group before.
+/// The threads score each group while this one writes the group before. They also free the one before that.
 pub(super) fn build_all(build: &mut Build, sources: Vec<Source>) {
     let (space, compute) = (&build.applier.space, build.compute);
     let (settings, filter) = (space.settings(&space.options), space.options.filter());
-    let (mut sources, mut scored) = (sources.into_iter(), Vec::new());
+    let (mut sources, mut scored, mut written) = (sources.into_iter(), Vec::new(), Vec::new());
     loop {
         compute.enter(Phase::Counting, 0);
         let (mut drafts, mut rows, mut bytes) = (Vec::new(), 0, 0);
@@ -50,10 +50,13 @@ pub(super) fn build_all(build: &mut Build, sources: Vec<Source>) {
             return;
         }
         compute.enter(Phase::Scoring, 0);
-        scored = compute.run_while(
-            |monitor| drafts.into_par_iter().map(|draft| draft.score(settings, filter, monitor)).collect(),
-            || scored.into_iter().for_each(|(scope, dictionary, model)| build.write(scope, dictionary, model)),
-        );
+        let score = |monitor: &dyn Monitor| {
+            drop(written);
+            drafts.into_par_iter().map(|draft| draft.score(settings, filter, monitor)).collect()
+        };
+        let write = || scored.iter_mut().for_each(|(scope, dictionary, model)| build.write(scope, dictionary, model));
+        let next = compute.run_while(score, write);
+        written = std::mem::replace(&mut scored, next);
     }
 }
 

@@ -59,6 +59,11 @@ impl Dictionary {
         dictionary
     }
 
+    /// These tags, each with its place among them as its id.
+    pub fn part(&self, tags: &[TagId]) -> Self {
+        Self::with_values(self.tag_type, tags.iter().map(|&tag| self.get(tag).cloned()).collect())
+    }
+
     /// One more than the highest id.
     pub fn ids(&self) -> usize {
         self.values.len()

@@ -62,6 +62,11 @@ impl ItemList {
         &self.tags[self.heads[index].tags_start as usize..end]
     }
 
+    /// Those of all items.
+    pub fn tags_mut(&mut self) -> &mut [TagId] {
+        &mut self.tags
+    }
+
     /// Forgets the first `count` items.
     pub fn remove_first(&mut self, count: usize) {
         let Some(&Head { key_start, tags_start, .. }) = self.heads.get(count) else { return self.clear() };

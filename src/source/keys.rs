@@ -103,6 +103,17 @@ impl KeyType {
         self.holder.borrow(value)
     }
 
+    /// Two numbers whose order, where they differ, is that of the keys.
+    #[inline(always)]
+    pub fn words(&self, key: Key) -> [i64; 2] {
+        let Some(user_type) = self.user else { return [if self.item.needs_no_backend() { key.word } else { 0 }, 0] };
+        let (user, item) = self.split(key);
+        // The item's word counts only among keys that are sure to have the same user. The highest is also the null user's.
+        let tells_user = user.is_none_or(|user| user_type.is_told_by_word(user)) && key.word < i64::MAX;
+        let first = if user_type.needs_no_backend() { key.word } else { 0 };
+        [first, if tells_user && self.item.needs_no_backend() { item.word } else { 0 }]
+    }
+
     /// The null user comes last, as in an array of PostgreSQL's.
     #[inline(always)]
     pub fn compare_users(&self, a: Option<Key>, b: Option<Key>) -> Ordering {

@@ -132,7 +132,7 @@ impl Source {
         }
         spill();
         let scopes = (0..).map(|id| scopes.as_ref().and_then(|scopes| scopes.get(id).cloned()));
-        let mut sources = grouping.into_inner().finish(scopes, file.map(Rc::new), spilled);
+        let mut sources = grouping.into_inner().finish(scopes, file.map(Rc::new), spilled, compute);
         sources.retain(|source| key_type.scope.is_none() || source.groups() > 0);
         sources
     }

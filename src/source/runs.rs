@@ -14,6 +14,8 @@ const RUN_BYTES: usize = 48 << 20;
 const RUN_MEMORY_DIVISOR: usize = 16;
 /// The merge holds one block of each run.
 const BLOCKS_IN_A_RUN: usize = 512;
+/// A run that stays in memory is put in order this many bytes at a time, so that it is never there twice.
+const SORTED_BLOCK_BYTES: usize = 64 << 10;
 
 /// The bytes at which the runs in memory are full.
 pub fn run_limit(memory_limit: usize) -> usize {
@@ -46,52 +48,85 @@ impl Runs {
         self.run.add_tag(tag);
     }
 
-    fn sort(&mut self) {
+    pub fn tags_mut(&mut self) -> &mut [TagId] {
+        self.run.tags_mut()
+    }
+
+    /// The places of the run's items by rising key, unless they are in that order already.
+    fn order(&self) -> Option<Vec<u32>> {
+        #[derive(Clone, Copy)]
+        #[repr(C, packed(4))]
+        struct Entry(i64, i64, u32);
+
         let Self { key_type, run, .. } = self;
-        let compare = |a: usize, b: usize| key_type.compare_keys(run.key(a), run.key(b));
-        if (1..run.len()).all(|index| compare(index - 1, index).is_le()) {
-            return;
+        let compare = |a: u32, b: u32| key_type.compare_keys(run.key(a as usize), run.key(b as usize));
+        if (1..run.len() as u32).all(|index| compare(index - 1, index).is_le()) {
+            return None;
         }
         // With the words at hand, most comparisons need no look at the items.
-        let word = |index| if key_type.needs_no_backend() { run.key(index).word } else { 0 };
-        let mut order: Vec<(i64, usize)> = (0..run.len()).map(|index| (word(index), index)).collect();
-        // Ties stay in the source's order, which is often the right one.
-        order.sort_unstable();
-        order.chunk_by_mut(|a, b| a.0 == b.0).for_each(|ties| ties.sort_unstable_by(|a, b| compare(a.1, b.1)));
-        let mut sorted = ItemList::default();
-        for (_, index) in order {
-            if sorted.last_key() != Some(run.key(index)) {
-                sorted.push(run.key(index), &[]);
-            }
-            run.tags(index).iter().for_each(|&tag| sorted.add_tag(tag));
+        let entry = |index: usize| {
+            let [first, second] = key_type.words(run.key(index));
+            Entry(first, second, index as u32)
+        };
+        let mut order: Vec<Entry> = (0..run.len()).map(entry).collect();
+        order.sort_unstable_by_key(|entry| (i128::from(entry.0) << 64) + i128::from(entry.1) - i128::from(i64::MIN));
+        for ties in order.chunk_by_mut(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            ties.sort_unstable_by(|a, b| compare(a.2, b.2));
         }
-        *run = sorted;
+        let mut order: Vec<u32> = order.into_iter().map(|entry| entry.2).collect();
+        order.shrink_to_fit();
+        Some(order)
     }
 
     /// Empties the run, and returns it sorted and packed for a temporary file.
     pub fn take_packed(&mut self, limit: usize) -> Vec<u8> {
-        self.sort();
-        let (run, mut packed, mut block) = (std::mem::take(&mut self.run), Vec::new(), ItemList::default());
-        for index in 0..run.len() {
-            block.push(run.key(index), run.tags(index));
-            if block.bytes() * BLOCKS_IN_A_RUN >= limit || index + 1 == run.len() {
-                Spill::pack(&block, &mut packed);
-                block.clear();
-            }
+        let order = self.order().unwrap_or_else(|| (0..self.run.len() as u32).collect());
+        let (mut run, mut packed) = (Unsorted { run: std::mem::take(&mut self.run), order, next: 0 }, Vec::new());
+        let mut block = ItemList::default();
+        while run.fill(&mut block, limit / BLOCKS_IN_A_RUN) {
+            Spill::pack(&block, &mut packed);
         }
         packed
     }
 
-    pub fn merge(mut self, spilled: Option<(Rc<Spill>, Vec<Range<u64>>)>) -> Merge {
-        self.sort();
+    pub fn merge(self, spilled: Option<(Rc<Spill>, Vec<Range<u64>>)>) -> Merge {
         let runs = spilled.iter().flat_map(|(file, runs)| runs.iter().map(move |run| (file, run)));
         let spilled = runs.map(|(file, run)| Spilled { file: file.clone(), all: run.clone(), left: run.clone() });
-        let spilled = spilled.map(|spill| (ItemList::default(), Some(spill)));
-        let ended = spilled.chain([(self.run, None)]).map(|(block, spill)| Reader { block, next: 0, spill }).collect();
+        let reader = |block, rest| Reader { block, next: 0, rest };
+        let last = match self.order() {
+            Some(order) => {
+                reader(ItemList::default(), Rest::Unsorted(Box::new(Unsorted { run: self.run, order, next: 0 })))
+            }
+            None => reader(self.run, Rest::Nothing),
+        };
+        let ended = spilled.map(|spilled| reader(ItemList::default(), Rest::Spilled(spilled))).chain([last]).collect();
         let mut merge =
             Merge { key_type: self.key_type, readers: Vec::new(), ended, key_bytes: Vec::new(), tags: Vec::new() };
         merge.rewind();
         merge
+    }
+}
+
+/// A run, and the order in which to take its items.
+struct Unsorted {
+    run: ItemList,
+    order: Vec<u32>,
+    next: usize,
+}
+
+impl Unsorted {
+    /// Replaces the block by about so many bytes of the next items, and returns whether there were any.
+    fn fill(&mut self, block: &mut ItemList, bytes: usize) -> bool {
+        block.clear();
+        while let Some(&index) = self.order.get(self.next).filter(|_| block.bytes() <= bytes) {
+            let (key, tags) = (self.run.key(index as usize), self.run.tags(index as usize));
+            if block.last_key() != Some(key) {
+                block.push(key, &[]);
+            }
+            tags.iter().for_each(|&tag| block.add_tag(tag));
+            self.next += 1;
+        }
+        block.len() > 0
     }
 }
 
@@ -102,28 +137,41 @@ struct Spilled {
     left: Range<u64>,
 }
 
+/// Where a reader's further blocks come from.
+enum Rest {
+    Nothing,
+    Spilled(Spilled),
+    Unsorted(Box<Unsorted>),
+}
+
 struct Reader {
     block: ItemList,
     next: usize,
-    spill: Option<Spilled>,
+    rest: Rest,
 }
 
 impl Reader {
     /// Returns whether an item is left.
     #[inline]
     fn fill(&mut self) -> bool {
-        if let Some(spill) = self.spill.as_mut().filter(|_| self.next == self.block.len()) {
-            (self.block, self.next) = (spill.file.read(&mut spill.left).unwrap_or_default(), 0);
+        if self.next == self.block.len() {
+            match &mut self.rest {
+                Rest::Nothing => return false,
+                Rest::Spilled(spilled) => self.block = spilled.file.read(&mut spilled.left).unwrap_or_default(),
+                Rest::Unsorted(run) => drop(run.fill(&mut self.block, SORTED_BLOCK_BYTES)),
+            }
+            self.next = 0;
         }
         self.next < self.block.len()
     }
 
     /// The same, from the start.
     fn rewind(&mut self) -> bool {
-        self.next = 0;
-        if let Some(spill) = &mut self.spill {
-            spill.left = spill.all.clone();
-            self.block.clear();
+        self.next = self.block.len();
+        match &mut self.rest {
+            Rest::Nothing => self.next = 0,
+            Rest::Spilled(spilled) => spilled.left = spilled.all.clone(),
+            Rest::Unsorted(run) => run.next = 0,
         }
         self.fill()
     }

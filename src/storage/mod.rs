@@ -99,9 +99,10 @@ impl Storage {
 /// Names and stats are kept for this many consecutive ids a row.
 const CHUNK_TAGS: TagId = 128;
 
-/// Writes each such row that holds one of these tags, with what `pack` makes of its ids.
+/// Writes each such row that holds one of these tags, with what `pack` makes of its ids below `tag_ids`.
 fn put_chunks(
     table: &Table,
+    tag_ids: usize,
     tags: impl Iterator<Item = TagId>,
     compute: &Compute,
     pack: impl Fn(&Memory, Range<TagId>) -> Cell<'_>,
@@ -109,12 +110,15 @@ fn put_chunks(
     let mut chunks: Vec<TagId> = tags.map(|tag| tag / CHUNK_TAGS).collect();
     chunks.sort_unstable();
     chunks.dedup();
-    let (mut cursor, mut scratch) = (table.keyed_by(0), Scratch::new());
+    // A build writes each row once, so it need not look for an old one.
+    let (mut cursor, mut scratch) = ((!table.was_cleared()).then(|| table.keyed_by(0)), Scratch::new());
     for chunk in chunks {
         compute.step(1);
         scratch.run(|memory| {
-            let (key, packed) = (Cell::of(chunk as i32), pack(memory, chunk * CHUNK_TAGS..(chunk + 1) * CHUNK_TAGS));
-            table.put(cursor.find(key, |row| Some(row.id())), &[key, packed]);
+            let (key, ids) =
+                (Cell::of(chunk as i32), chunk * CHUNK_TAGS..((chunk + 1) * CHUNK_TAGS).min(tag_ids as TagId));
+            let old = cursor.as_mut().and_then(|cursor| cursor.find(key, |row| Some(row.id())));
+            table.put(old, &[key, pack(memory, ids)]);
         });
     }
 }

@@ -27,7 +27,7 @@ impl NameTable {
 
     /// Stores what the dictionary has for these ids.
     pub fn write(&self, dictionary: &Dictionary, tags: impl Iterator<Item = TagId>, compute: &Compute) {
-        put_chunks(&self.table, tags, compute, |memory, ids| {
+        put_chunks(&self.table, dictionary.ids(), tags, compute, |memory, ids| {
             self.stored_type.array(memory, ids.map(|id| dictionary.get(id)))
         });
     }

@@ -16,7 +16,9 @@ impl StatsTable {
 
     /// Stores the model's stats for these tags.
     pub fn write(&self, model: &Model, tags: impl Iterator<Item = TagId>, compute: &Compute) {
-        put_chunks(&self.0, tags, compute, |memory, ids| memory.bytes(&encode_stats(ids.map(|id| model.stats(id)))));
+        put_chunks(&self.0, model.tag_ids(), tags, compute, |memory, ids| {
+            memory.bytes(&encode_stats(ids.map(|id| model.stats(id))))
+        });
     }
 
     pub fn reader(&self) -> StatsReader<'_> {

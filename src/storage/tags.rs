@@ -120,13 +120,13 @@ impl TagTable {
     }
 
     pub fn writer<'a>(&'a self, dictionary: &'a Dictionary, rules: ListRules) -> TagWriter<'a> {
-        TagWriter { table: &self.table, cursor: self.table.keyed_by(0), dictionary, rules, scratch: Scratch::new() }
+        TagWriter { table: &self.table, cursor: None, dictionary, rules, scratch: Scratch::new() }
     }
 }
 
 pub struct TagWriter<'a> {
     table: &'a Table,
-    cursor: Cursor<'a>,
+    cursor: Option<Cursor<'a>>,
     dictionary: &'a Dictionary,
     rules: ListRules,
     scratch: Scratch,
@@ -134,7 +134,8 @@ pub struct TagWriter<'a> {
 
 impl TagWriter<'_> {
     fn row(&mut self, id: TagId) -> TupleId {
-        let row = self.cursor.find(Cell::of(id as i32), |row| Some(row.id()));
+        let row =
+            self.cursor.get_or_insert_with(|| self.table.keyed_by(0)).find(Cell::of(id as i32), |row| Some(row.id()));
         row.unwrap_or_else(|| Problem::damaged(format!("tag {id} has no row")).raise())
     }
 

@@ -232,6 +232,10 @@ impl Table {
         }
     }
 
+    pub fn was_cleared(&self) -> bool {
+        self.is_cleared.get()
+    }
+
     pub fn clear_part(&self) {
         self.scan(|row| self.delete(row.id()));
     }

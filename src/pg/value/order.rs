@@ -69,6 +69,12 @@ impl Type {
         self.kind != Kind::Other && key.bytes.len() <= 8
     }
 
+    /// Whether no other key has its word. Text has no zero bytes, so a short one differs from all that are longer.
+    #[inline]
+    pub fn is_told_by_word(&self, key: Key) -> bool {
+        self.kind != Kind::Other && key.bytes.len() < 8
+    }
+
     /// For a key that is not short.
     #[inline(always)]
     pub fn hash(&self, key: Key, hasher: &impl BuildHasher) -> u64 {
