@@ -11,7 +11,8 @@ BEGIN
   FOR old IN
     SELECT oid, CASE proname
       WHEN 'create_space' THEN 'tolerance float8 DEFAULT 0.001, scope_column name DEFAULT NULL, names regclass DEFAULT NULL,
-        names_key name DEFAULT NULL, names_column name DEFAULT NULL, user_column name DEFAULT NULL'
+        names_key name DEFAULT NULL, names_column name DEFAULT NULL, user_column name DEFAULT NULL,
+        weighting text DEFAULT ''count'''
       ELSE 'scope text DEFAULT NULL'
     END AS more
     FROM pg_catalog.pg_proc
@@ -31,6 +32,13 @@ BEGIN
     DROP FUNCTION tagsim.draft;
   END LOOP;
 END $$;
+
+CREATE FUNCTION tagsim.tags(space regclass, scope text DEFAULT NULL) RETURNS TABLE (tag text, items bigint)
+LANGUAGE c STABLE ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_tags';
+
+CREATE FUNCTION tagsim.tag_hierarchy(space regclass, min_probability float8 DEFAULT 0.8, scope text DEFAULT NULL)
+RETURNS TABLE (tag text, broader_tag text, probability real)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'tagsim_tag_hierarchy';
 
 CREATE FUNCTION tagsim.space_list() RETURNS TABLE (id text, space oid)
 LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'tagsim_space_rows';
@@ -57,7 +65,8 @@ SELECT l.space::regclass, s.source::regclass, s.item_column::name, s.tag_column:
   s.last_refresh, s.last_rebuild, s.last_error, s.worker_pid,
   (SELECT total_bytes FROM tagsim.space_size(l.id)) AS total_bytes,
   (o.options ->> 'tolerance')::float8 AS tolerance, s.skipped_tags,
-  s.scope_column::name, s.names::regclass, s.names_key::name, s.names_column::name, s.user_column::name
+  s.scope_column::name, s.names::regclass, s.names_key::name, s.names_column::name, s.user_column::name,
+  o.options ->> 'weighting' AS weighting
 FROM tagsim.space_list() l, tagsim.space_status(l.id) s, LATERAL (SELECT s.options::jsonb) o (options);
 
 DROP FUNCTION tagsim.space_rows();

@@ -75,7 +75,7 @@ def label(reader: str) -> str:
 
 
 def in_turns(attempts: Sequence[Callable[[int], float]], options: Options) -> list[float]:
-    """The first in a turn warms caches for the other, so each goes first in half of them. The first turns are left out."""
+    """The first in a turn warms caches for the other, so each goes first in half of them. Early turns are left out."""
     seconds: list[list[list[float]]] = [[[], []], [[], []]]
     for turn in range(12 if options.quick else 64):
         for place, which in enumerate((turn % 2, 1 - turn % 2)):

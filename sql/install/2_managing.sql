@@ -17,7 +17,8 @@ CREATE FUNCTION tagsim.create_space(
   names regclass DEFAULT NULL,
   names_key name DEFAULT NULL,
   names_column name DEFAULT NULL,
-  user_column name DEFAULT NULL
+  user_column name DEFAULT NULL,
+  weighting text DEFAULT 'count'
 ) RETURNS regclass
 LANGUAGE c AS 'MODULE_PATHNAME', 'tagsim_create_space';
 

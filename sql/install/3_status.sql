@@ -24,7 +24,8 @@ SELECT l.space::regclass, s.source::regclass, s.item_column::name, s.tag_column:
   s.last_refresh, s.last_rebuild, s.last_error, s.worker_pid,
   (SELECT total_bytes FROM tagsim.space_size(l.id)) AS total_bytes,
   (o.options ->> 'tolerance')::float8 AS tolerance, s.skipped_tags,
-  s.scope_column::name, s.names::regclass, s.names_key::name, s.names_column::name, s.user_column::name
+  s.scope_column::name, s.names::regclass, s.names_key::name, s.names_column::name, s.user_column::name,
+  o.options ->> 'weighting' AS weighting
 FROM tagsim.space_list() l, tagsim.space_status(l.id) s, LATERAL (SELECT s.options::jsonb) o (options);
 
 CREATE FUNCTION tagsim.progress_rows() RETURNS TABLE (pid integer, space text, phase text, percent integer)

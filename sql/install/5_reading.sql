@@ -5,6 +5,13 @@ CREATE FUNCTION tagsim.cooccurrence(space regclass, scope text DEFAULT NULL)
 RETURNS TABLE (tag text, other_tag text, count bigint)
 LANGUAGE c STABLE ROWS 100000 AS 'MODULE_PATHNAME', 'tagsim_cooccurrence';
 
+CREATE FUNCTION tagsim.tags(space regclass, scope text DEFAULT NULL) RETURNS TABLE (tag text, items bigint)
+LANGUAGE c STABLE ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_tags';
+
+CREATE FUNCTION tagsim.tag_hierarchy(space regclass, min_probability float8 DEFAULT 0.8, scope text DEFAULT NULL)
+RETURNS TABLE (tag text, broader_tag text, probability real)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'tagsim_tag_hierarchy';
+
 -- Each function that takes a tag or an item has three forms. A polymorphic argument would not do: drivers bind 42 as
 -- a smallint, and the results would overflow.
 DO $forms$

@@ -34,7 +34,7 @@ fn when(builds_now: bool) -> Build {
 
 fn create_space(call: &Call) -> Cell<'_> {
     transaction::require_writable(c"tagsim.create_space()");
-    let options = Options {
+    let mut options = Options {
         top_k: call.get("top_k"),
         min_similarity: call.required("min_similarity"),
         min_count: call.required("min_count"),
@@ -43,9 +43,11 @@ fn create_space(call: &Call) -> Cell<'_> {
         method: choice("method", &call.required_string("method")),
         ..Options::default()
     };
-    // Before ALTER EXTENSION UPDATE there is no such argument.
-    let options =
-        if call.has("tolerance") { Options { tolerance: call.required("tolerance"), ..options } } else { options };
+    // Before ALTER EXTENSION UPDATE there are no such arguments.
+    if call.has("tolerance") {
+        options.tolerance = call.required("tolerance");
+        options.weighting = choice("weighting", &call.required_string("weighting"));
+    }
     let options =
         options.checked().with(Map::from_iter([("hash_options".into(), json_object(call, "hash_options").into())]));
     let (build, if_not_exists) = (when(call.required("build")), call.required("if_not_exists"));

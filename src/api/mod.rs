@@ -15,3 +15,4 @@ mod sources;
 mod status;
 mod text;
 mod variants;
+mod vocabulary;

@@ -3,7 +3,7 @@
 //! A build that may run out of memory goes through them twice: to count them, and to store them once it has its lists.
 //! So it fails before it has written anything.
 
-use tagsim_core::{ListRules, PairSample, TagId};
+use tagsim_core::{Settings, PairSample, TagId};
 
 use super::Applier;
 use super::counter::{Intake, count_items};
@@ -29,7 +29,7 @@ pub struct Reading {
     tag_ids: usize,
     /// The most used tags come first. Those from this id on are in too few rows to be in the vocabulary.
     pub paired: TagId,
-    lists: ListRules,
+    settings: Settings,
     is_stored: bool,
 }
 
@@ -49,8 +49,8 @@ impl Reading {
         let (paired, groups) = (paired(&source, least) as TagId, source.groups());
         let ids = source.dictionary.renumber(&source.frequencies);
         let (items, dictionary) = source.into_items(ids);
-        let (tag_ids, lists) = (dictionary.ids(), space.options.lists());
-        (Self { items, groups, tag_ids, paired, lists, is_stored: false }, dictionary)
+        let (tag_ids, settings) = (dictionary.ids(), space.settings(&space.options));
+        (Self { items, groups, tag_ids, paired, settings, is_stored: false }, dictionary)
     }
 
     /// What building these rows takes at worst.
@@ -121,7 +121,7 @@ impl Reading {
             process::check_for_interrupts();
             sample.add(&tags[..tags.partition_point(|&tag| tag < paired)]);
         });
-        let needed = held + sample.size().bytes(paired as usize, self.lists, settings::max_threads());
+        let needed = held + sample.size().bytes(paired as usize, self.settings, settings::max_threads());
         needed / 100 * MARGIN_PERCENT
     }
 }

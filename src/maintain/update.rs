@@ -78,9 +78,10 @@ impl<'a, 'whole> Update<'a, 'whole> {
 
         self.whole.report.strategy = Some(applied.strategy);
         self.whole.report.new_tags += admitted.len() as u64;
-        self.whole.report.dirty_tags += applied.pairs.chunk_by(|a, b| a.0.0 == b.0.0).count() as u64;
+        let recounted = applied.pairs.chunk_by(|a, b| a.0.0 == b.0.0).map(|row| row[0].0.0);
+        self.whole.report.dirty_tags += recounted.clone().count() as u64;
         self.whole.report.lists_written += applied.due.len() as u64;
-        self.touched.extend(changed.chain(applied.stale));
+        self.touched.extend(changed.chain(recounted).chain(applied.stale));
         self.touched.sort_unstable();
         self.touched.dedup();
     }
@@ -158,6 +159,6 @@ impl<'a, 'whole> Update<'a, 'whole> {
         self.storage.stats.write(model, self.touched.into_iter(), self.compute);
         let (tag_ids, vocabulary) = (dictionary.ids() as u32, model.vocabulary().len() as u64);
         transaction::see_own_writes();
-        (Contents { token: process::random(), tag_ids, vocabulary, ..self.contents }, self.loaded)
+        (Contents { token: process::random(), tag_ids, vocabulary, total_level: model.total_level(), ..self.contents }, self.loaded)
     }
 }

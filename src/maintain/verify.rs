@@ -109,6 +109,9 @@ impl Check<'_> {
         self.counts(&counts, &dictionary);
         let model = self.model(counts, &dictionary, options);
         self.tags(&model, &dictionary, options, contents.unsettled);
+        if model.total_level() != contents.total_level {
+            (self.report)("total", "the sum of all counts is not recorded as it is".into());
+        }
         if model.vocabulary().len() as u64 != contents.vocabulary {
             (self.report)(
                 "total",

@@ -6,7 +6,8 @@ use tagsim_core::{ClusterRules, Counts, TagId, VariantRules, clusters};
 
 use super::Reader;
 use super::matrix::StoredVocabulary;
-use super::variants::{families, most_used_first};
+use super::variants::families;
+use super::vocabulary::most_used_first;
 use crate::compute::Compute;
 use crate::pg::Value;
 
@@ -29,8 +30,8 @@ pub fn semantic_clusters(reader: &Reader, rules: &ClusterRules, members: Members
     };
     members.sort_by(|a, b| tag_type.compare(&a.value, &b.value));
     let ids: Vec<TagId> = members.iter().map(|tag| tag.id).collect();
-    let counts = counts(reader, &compute);
-    let clusters = compute.run(|monitor| clusters(&counts, &ids, rules, monitor));
+    let (counts, weighting) = (counts(reader, &compute), reader.options().weighting);
+    let clusters = compute.run(|monitor| clusters(&counts, weighting, &ids, rules, monitor));
 
     let values: HashMap<_, _> = members.iter().map(|tag| (tag.id, &tag.value)).collect();
     for (number, cluster) in (1..).zip(clusters) {

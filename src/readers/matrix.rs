@@ -1,6 +1,6 @@
 //! Gives the core's readers the stored statistics and counts.
 
-use tagsim_core::TagId;
+use tagsim_core::{Level, TagId, Weighting};
 use tagsim_core::pack::TagStats;
 use tagsim_core::readers::{Matrix, Vocabulary};
 
@@ -81,6 +81,10 @@ impl Matrix for StoredMatrix<'_> {
     #[inline]
     fn scan_row(&mut self, tag: TagId, mut visit: impl FnMut(TagId, u32)) {
         self.counts.scan(tag, tag, |_, other, count| visit(other, count));
+    }
+
+    fn total_level(&self) -> Option<Level> {
+        (self.reader.options().weighting == Weighting::Ppmi).then(|| self.reader.scope().contents.total_level)
     }
 
     fn best_tags(&self, scored: Vec<(TagId, f32)>, n: usize) -> Vec<TagId> {

@@ -15,6 +15,7 @@ pub mod related;
 pub mod search;
 pub mod similar;
 pub mod variants;
+pub mod vocabulary;
 
 pub use items::VisibleItems;
 pub use reader::Reader;

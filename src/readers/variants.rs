@@ -1,58 +1,20 @@
 //! Sorts the vocabulary into families of tags that spell one word.
 
 use foldhash::{HashMap, HashSet};
-use tagsim_core::readers::{self, Matrix, Vocabulary};
+use tagsim_core::readers::{self, Matrix};
 use tagsim_core::{Measure, Spelling, TagId, VariantRules, Variants};
 
 use super::Reader;
-use super::matrix::{StoredMatrix, StoredVocabulary};
+use super::matrix::StoredMatrix;
+use super::vocabulary::{Tag, most_used_first};
 use crate::compute::Compute;
-use crate::pg::{Key, OrRaise, Problem, Type, Value, text, types};
-
-pub struct Tag {
-    pub id: TagId,
-    /// Of the `spelling_type`.
-    pub value: Value,
-    items: u32,
-}
-
-impl Reader {
-    /// Variants and clusters work on the tags' names if there are any, and else on the tags themselves.
-    pub fn spelling_type(&self) -> Type {
-        if self.names().is_some() { Type::plain(types::TEXT) } else { self.tag_type() }
-    }
-}
+use crate::pg::{OrRaise, Type, text, types};
 
 /// Visits each family of the vocabulary, with its label first. The tags must be text.
 pub fn spelling_variants(reader: &Reader, rules: &VariantRules, mut visit: impl FnMut(&[&Tag])) {
     let compute = Compute::new();
     let tags = most_used_first(reader, &compute, |_| true);
     families(reader, &tags, rules, &compute).iter().for_each(|family| visit(family));
-}
-
-/// The `wanted` tags of the vocabulary. A tie goes to the lower tag.
-pub(super) fn most_used_first(reader: &Reader, compute: &Compute, wanted: impl Fn(Key) -> bool) -> Vec<Tag> {
-    let (tag_type, mut vocabulary, mut tags) = (reader.tag_type(), StoredVocabulary::new(reader), Vec::new());
-    reader.tags.scan(compute, |id, key| {
-        if id >= reader.tag_ids() {
-            Problem::damaged("a tag's id is out of range").raise();
-        }
-        if let Some(stats) = vocabulary.stats(id)
-            && (reader.names().is_some() || wanted(key))
-        {
-            tags.push(Tag { id, value: tag_type.own(key), items: stats.items });
-        }
-    });
-    let spelling_type = reader.spelling_type();
-    if reader.names().is_some() {
-        // Tags with one name stay in this order.
-        tags.sort_unstable_by(|a, b| tag_type.compare(&a.value, &b.value));
-        let names = reader.texts(tags.iter().map(|tag| &tag.value));
-        tags = tags.into_iter().zip(names).filter_map(|(tag, name)| Some(Tag { value: name?, ..tag })).collect();
-        tags.retain(|tag| wanted(spelling_type.borrow(&tag.value)));
-    }
-    tags.sort_by(|a, b| b.items.cmp(&a.items).then_with(|| spelling_type.compare(&a.value, &b.value)));
-    tags
 }
 
 /// Sorts text tags from `most_used_first` into families, each with its label first.

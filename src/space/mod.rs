@@ -170,7 +170,7 @@ impl Space {
         let settings = if self.is_feed {
             Settings::counting_only(options.lists())
         } else {
-            Settings::new(options.lists(), options.min_count.max(1) as u32)
+            Settings { weighting: options.weighting, ..Settings::new(options.lists(), options.min_count.max(1) as u32) }
         };
         if crate::settings::avx512() { settings } else { settings.without_avx512() }
     }

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tagsim_core::{HashRules, ListRules};
+use tagsim_core::{HashRules, ListRules, Weighting};
 
 use super::HashOptions;
 use crate::pg::Problem;
@@ -36,13 +36,19 @@ pub struct Options {
     pub maintenance: Maintenance,
     pub method: Method,
     pub hash_options: HashOptions,
-    /// The default is not stored, so a space of 0.1.0 has the same definition as a new one.
+    /// These two are not stored at their defaults, so a space of 0.1.0 has the same definition as a new one.
     #[serde(skip_serializing_if = "is_default_tolerance")]
     pub tolerance: f64,
+    #[serde(skip_serializing_if = "is_default_weighting")]
+    pub weighting: Weighting,
 }
 
 fn is_default_tolerance(tolerance: &f64) -> bool {
     *tolerance == DEFAULT_TOLERANCE
+}
+
+fn is_default_weighting(weighting: &Weighting) -> bool {
+    *weighting == Weighting::default()
 }
 
 /// One of an enum's variants, by name.
@@ -64,6 +70,7 @@ impl Default for Options {
             method: Method::Exact,
             hash_options: HashOptions::default(),
             tolerance: DEFAULT_TOLERANCE,
+            weighting: Weighting::default(),
         }
     }
 }
@@ -115,6 +122,7 @@ impl Options {
     pub fn to_json(&self) -> Value {
         let mut all = serde_json::to_value(self).expect("options are plain data");
         all["tolerance"] = self.tolerance.into();
+        all["weighting"] = serde_json::json!(self.weighting);
         all
     }
 

@@ -1,7 +1,7 @@
 //! The one row that describes what a space's other tables hold.
 
 use serde::{Deserialize, Serialize};
-use tagsim_core::{Error, pack};
+use tagsim_core::{Error, Level, pack};
 
 use super::{Mark, Standing};
 use crate::pg::lock::Mode;
@@ -55,6 +55,9 @@ pub struct Contents {
     /// The uses of tags that are too long.
     #[serde(default)]
     pub skipped_tags: u64,
+    /// See `Model::total_level`.
+    #[serde(default)]
+    pub total_level: Level,
     /// `None` if all stored lists are exact.
     #[serde(default)]
     pub unsettled: Option<Unsettled>,

@@ -12,7 +12,7 @@ const ITEMS: i32 = 60;
 const WRITERS: u64 = 4;
 
 /// Limits that the histories cross all the time.
-fn random_space(rng: &mut Rng, maintenance: &'static str) -> Space {
+fn random_space(rng: &mut Rng, base: Spec) -> Space {
     let db = empty_site(&[]);
     db.run("ALTER TABLE annotations ADD writer integer");
     let spec = Spec {
@@ -20,8 +20,7 @@ fn random_space(rng: &mut Rng, maintenance: &'static str) -> Space {
         min_similarity: [0.0, 0.0, 0.5][rng.usize(..3)],
         min_count: rng.i32(1..=4),
         max_tags_per_item: rng.i32(6..=10),
-        maintenance,
-        ..Spec::MANUAL
+        ..base
     };
     println!("{spec:?}");
     spec.create(&db)
@@ -86,9 +85,9 @@ fn write_concurrently(db: &Session, rng: &mut Rng, strategies: &[&str], meanwhil
 }
 
 /// One writer, checked after every transaction. Two connections take turns, so each finds its cache out of date.
-fn check_every_step(number: u64, strategies: &[&str]) {
+fn check_every_step(number: u64, base: Spec, strategies: &[&str]) {
     let mut rng = seeded(number);
-    let space = random_space(&mut rng, "manual");
+    let space = random_space(&mut rng, base);
     let sessions = [space.db.clone(), space.db.another()];
     space.db.run(&format!("{}; UPDATE annotations SET writer = 0", annotate(0..ITEMS)));
     for _ in 0..60 {
@@ -104,17 +103,22 @@ fn check_every_step(number: u64, strategies: &[&str]) {
 
 #[test]
 fn every_step_is_exact_with_recalculation() {
-    check_every_step(1, &["recalculate"]);
+    check_every_step(1, Spec::MANUAL, &["recalculate"]);
 }
 
 #[test]
 fn every_step_is_exact_with_deltas() {
-    check_every_step(2, &["delta"]);
+    check_every_step(2, Spec::MANUAL, &["delta"]);
 }
 
 #[test]
 fn every_step_is_exact_with_mixed_strategies() {
-    check_every_step(3, &STRATEGIES);
+    check_every_step(3, Spec::MANUAL, &STRATEGIES);
+}
+
+#[test]
+fn every_step_is_exact_under_ppmi() {
+    check_every_step(16, Spec { weighting: Some("ppmi"), ..Spec::MANUAL }, &STRATEGIES);
 }
 
 #[test]
@@ -122,7 +126,7 @@ fn every_batch_of_the_worker_is_within_the_tolerance() {
     let mut differing = 0;
     for (number, tolerance) in (30..).zip([0.001, 0.02, 0.2]) {
         let mut rng = seeded(number);
-        let mut space = random_space(&mut rng, "worker");
+        let mut space = random_space(&mut rng, Spec::WORKER);
         space.spec.tolerance = tolerance;
         let db = &space.db;
         db.run(&format!("SELECT tagsim.alter_space('cosines', '{{\"tolerance\": {tolerance}}}')"));
@@ -153,7 +157,7 @@ fn every_batch_of_the_worker_is_within_the_tolerance() {
 fn concurrent_writers_that_refresh_and_roll_back_end_exact() {
     for (number, strategy) in (10..).zip(STRATEGIES) {
         let mut rng = seeded(number);
-        let space = random_space(&mut rng, "manual");
+        let space = random_space(&mut rng, Spec::MANUAL);
         for round in 0..5 {
             write_concurrently(&space.db, &mut rng, &[strategy], || {
                 space.assert_verified();
@@ -172,7 +176,7 @@ fn concurrent_writers_that_refresh_and_roll_back_end_exact() {
 fn concurrent_writers_end_exact_though_the_worker_is_terminated_and_killed() {
     for number in [20, 21] {
         let mut rng = seeded(number);
-        let space = random_space(&mut rng, "worker");
+        let space = random_space(&mut rng, Spec::WORKER);
         let db = &space.db;
         let mut faults = [None, Some("pg_cancel_backend"), Some("pg_terminate_backend"), Some("kill"), Some("kill")];
         rng.shuffle(&mut faults);

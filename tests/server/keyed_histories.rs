@@ -114,6 +114,11 @@ fn with_users() {
 }
 
 #[test]
+fn with_both_under_ppmi() {
+    check_table(49, ["integer"; 3], Spec { weighting: Some("ppmi"), ..BOTH });
+}
+
+#[test]
 fn with_both_as_text() {
     check_table(42, ["varchar(9)", "text", "text"], BOTH);
 }

@@ -53,6 +53,8 @@ mod tag_names;
 mod upgrades;
 mod users;
 mod verify;
+mod vocabulary;
 mod watches;
+mod weighting;
 mod worker;
 mod worker_faults;

@@ -5,7 +5,7 @@ use postgres::types::{ToSql, Type};
 use crate::harness::{Space, Spec, empty_site, photo, site};
 
 /// Compares `similar_tags` for every tag with the first `limit` of the reference's ranking, order included.
-fn assert_similar_tags(space: &Space, n_argument: &str, limit: i32) {
+pub fn assert_similar_tags(space: &Space, n_argument: &str, limit: i32) {
     space.db.assert_same(
         &format!(
             "SELECT t.tag, s.tag AS similar_tag, s.similarity, s.ordinality::int

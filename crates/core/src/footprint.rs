@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use crate::scoring::{Collector, kernel};
-use crate::{Counts, ListRules, TagId, entries};
+use crate::{Counts, Settings, TagId, Weighting, entries};
 
 const MOST_SAMPLED: usize = 1 << 16;
 /// A longer list may be limited by its scores, which only a complete matrix can tell.
@@ -66,10 +66,12 @@ impl MatrixSize {
     }
 
     /// The bytes for such a matrix of so many tags, and for scoring it on so many threads.
-    pub fn bytes(self, tags: usize, lists: ListRules, threads: usize) -> usize {
+    pub fn bytes(self, tags: usize, Settings { lists, weighting, .. }: Settings, threads: usize) -> usize {
         let list =
             Collector::BYTES_PER_SLOT + lists.kept().min(LONGEST_FULL_LIST).min(tags) * Collector::BYTES_PER_ENTRY;
-        Self::BYTES_PER_ENTRY * self.entries + kernel::bytes(tags, self.entries, self.above_one, threads) + tags * list
+        // Weights are a second matrix beside the counts, and few of them are 1.
+        let (matrices, above_one) = if weighting == Weighting::Ppmi { (2, self.entries) } else { (1, self.above_one) };
+        matrices * Self::BYTES_PER_ENTRY * self.entries + kernel::bytes(tags, self.entries, above_one, threads) + tags * list
     }
 
     /// In the matrix alone.

@@ -14,6 +14,7 @@ mod count;
 mod error;
 mod footprint;
 mod hash;
+mod hierarchy;
 mod list;
 mod measure;
 mod model;
@@ -25,6 +26,7 @@ mod row;
 mod scoring;
 mod sum;
 mod variants;
+mod weighting;
 
 pub use association::Association;
 pub use carriers::Carriers;
@@ -35,6 +37,7 @@ pub use count::{Counts, Incidence};
 pub use error::{Error, Result};
 pub use footprint::{MatrixSize, PairSample};
 pub use hash::{DimensionOrder, Grid, Hash, HashRules, HubRule, MOST_PARTS, Outcome, Part, cluster_hash};
+pub use hierarchy::{Hierarchy, Link};
 pub use list::{Entry, List, ListRules};
 pub use measure::Measure;
 pub use model::{Applied, Hashed, Model, Settings, Strategy, Waiting};
@@ -44,6 +47,7 @@ pub use row::{Row, RowBuilder, entries, merge_changes};
 pub use scoring::Dots;
 pub use sum::ChangeSum;
 pub use variants::{Spelling, VariantRules, Variants};
+pub use weighting::{Level, Weighting, level};
 
 /// Identifies a tag for as long as an item carries it.
 pub type TagId = u32;

@@ -13,6 +13,8 @@ pub const READING: &[&str] = &[
     "similar_tags($, 't1')",
     "similarity($, 't1', 't2')",
     "cooccurrence($)",
+    "tags($)",
+    "tag_hierarchy($, 0.3)",
     "similar_items($, 41)",
     "related_tags($, 't1')",
     "suggest_tags($, '{t1,t2}')",

@@ -29,6 +29,24 @@ impl Reference {
         let [s, a_s, same_scope] = spec.scope.map_or([""; 3], |_| ["scope,", "a.scope,", "a.scope = b.scope AND"]);
         let counted =
             spec.user.map_or(format!(r#""{item}""#), |user| format!(r#"dense_rank() OVER (ORDER BY "{user}")"#));
+        let level = |x: &str| format!("(SELECT max(m) FROM generate_series(0, 99) m WHERE 2::numeric ^ m <= ({x})::numeric ^ 4)");
+        let vectors = match spec.weighting {
+            Some("ppmi") => {
+                let [pair, own, all] = ["count", "own", "total"].map(level);
+                let by_scope = spec.scope.map_or("", |_| "PARTITION BY scope");
+                format!(
+                    "WITH sums AS (SELECT {s} tag, sum(count) AS own, sum(sum(count)) OVER ({by_scope}) AS total
+                                   FROM counts GROUP BY {s} tag),
+                       levels AS MATERIALIZED (SELECT {s} tag, {own} AS own, {all} AS total FROM sums)
+                     SELECT * FROM (
+                       SELECT {s} tag, other_tag, {pair} + total - own - other AS count
+                       FROM counts JOIN levels USING ({s} tag)
+                         JOIN (SELECT {s} tag AS other_tag, own AS other FROM levels) b USING ({s} other_tag)) w
+                     WHERE count > 0"
+                )
+            }
+            _ => "TABLE counts".into(),
+        };
         let steps = format!(
             r#"WITH pairs AS (
                  SELECT DISTINCT {s} counted, item, tag
@@ -45,10 +63,11 @@ impl Reference {
                  SELECT {a_s} a.tag, b.tag AS other_tag, count(DISTINCT a.counted) AS count
                  FROM posts a JOIN posts b ON {same_scope} a.counted = b.counted AND a.item = b.item AND a.tag <> b.tag
                  GROUP BY {a_s} a.tag, b.tag),
-               norms AS (SELECT {s} tag, sum(count * count)::float8 AS squared FROM counts GROUP BY {s} tag),
+               vectors AS ({vectors}),
+               norms AS (SELECT {s} tag, sum(count * count)::float8 AS squared FROM vectors GROUP BY {s} tag),
                dots AS (
                  SELECT {a_s} a.tag, b.tag AS similar_tag, sum(a.count * b.count)::float8 AS dot
-                 FROM counts a JOIN counts b ON {same_scope} a.other_tag = b.other_tag AND a.tag <> b.tag
+                 FROM vectors a JOIN vectors b ON {same_scope} a.other_tag = b.other_tag AND a.tag <> b.tag
                  GROUP BY {a_s} a.tag, b.tag),
                scores AS (
                  SELECT {s} tag, similar_tag, (dot / sqrt(a.squared * b.squared))::real AS similarity

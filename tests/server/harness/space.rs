@@ -22,6 +22,7 @@ pub struct Spec {
     pub tolerance: f64,
     pub scope: Option<&'static str>,
     pub user: Option<&'static str>,
+    pub weighting: Option<&'static str>,
 }
 
 impl Spec {
@@ -40,6 +41,7 @@ impl Spec {
         tolerance: 0.001,
         scope: None,
         user: None,
+        weighting: None,
     };
     pub const WORKER: Self = Self { maintenance: "worker", ..Self::MANUAL };
     pub const UNTRACKED: Self = Self { maintenance: "none", ..Self::MANUAL };
@@ -49,7 +51,7 @@ impl Spec {
         let Self { name, source, item, tag, min_similarity, min_count, max_tags_per_item, maintenance, build, .. } =
             self;
         let (top_k, tolerance) = (self.top_k.map_or("NULL".to_owned(), |k| k.to_string()), self.tolerance);
-        let further = [("scope_column", self.scope), ("user_column", self.user)];
+        let further = [("scope_column", self.scope), ("user_column", self.user), ("weighting", self.weighting)];
         let further: String = further.iter().filter_map(|&(name, it)| Some(format!(", {name} => '{}'", it?))).collect();
         format!(
             "SELECT tagsim.create_space('{name}', '{source}', '{item}', '{tag}', top_k => {top_k},

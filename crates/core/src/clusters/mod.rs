@@ -11,7 +11,7 @@ pub use centroid::{Centroid, Vector};
 use merge::merge;
 
 use crate::row::squared_length;
-use crate::{Association, Counts, Monitor, Result, TagId, entries};
+use crate::{Association, Counts, Monitor, Result, Row, TagId, Weighting, entries};
 
 /// How many clusters each thread grows at a time. One is wasted if an earlier one of its batch takes its seed.
 const BATCH: usize = 16;
@@ -34,6 +34,7 @@ impl ClusterRules {
 
 struct Tags<'a> {
     counts: &'a Counts,
+    vectors: &'a [Row],
     squared_lengths: Vec<u64>,
     /// Each tag's place in the order of values.
     ranks: Vec<u32>,
@@ -42,7 +43,7 @@ struct Tags<'a> {
 
 impl<'a> Tags<'a> {
     fn vector(&self, tag: TagId) -> Vector<'a> {
-        Vector { row: &self.counts.rows[tag as usize], squared_length: self.squared_lengths[tag as usize] }
+        Vector { row: &self.vectors[tag as usize], squared_length: self.squared_lengths[tag as usize] }
     }
 
     fn grow(&self, seed: TagId, rules: &ClusterRules, centroid: &mut Centroid) -> Vec<TagId> {
@@ -55,7 +56,7 @@ impl<'a> Tags<'a> {
                 tag,
             )
         };
-        let labels = entries(self.vector(seed).row).filter(|&(tag, _)| self.is_label[tag as usize]);
+        let labels = entries(&self.counts.rows[seed as usize]).filter(|&(tag, _)| self.is_label[tag as usize]);
         let mut related: Vec<_> = labels.map(keyed).collect();
         if related.len() > rules.candidates {
             related.select_nth_unstable(rules.candidates);
@@ -97,14 +98,16 @@ impl<'a> Tags<'a> {
 /// `counts` has rows only for the vocabulary. `labels` are the tags that take part, in the order of their values.
 pub fn clusters(
     counts: &Counts,
+    weighting: Weighting,
     labels: &[TagId],
     rules: &ClusterRules,
     monitor: &dyn Monitor,
 ) -> Result<Vec<Vec<TagId>>> {
     let tag_ids = counts.items.len();
     monitor.check(32 * tag_ids)?;
-    let squared_lengths = counts.rows.par_iter().map(squared_length).collect::<Result<_>>()?;
-    let mut tags = Tags { counts, squared_lengths, ranks: vec![0; tag_ids], is_label: vec![false; tag_ids] };
+    let vectors = &weighting.vectors(&counts.rows, monitor)?;
+    let squared_lengths = vectors.par_iter().map(squared_length).collect::<Result<_>>()?;
+    let mut tags = Tags { counts, vectors, squared_lengths, ranks: vec![0; tag_ids], is_label: vec![false; tag_ids] };
     for (rank, &tag) in (0..).zip(labels) {
         (tags.ranks[tag as usize], tags.is_label[tag as usize]) = (rank, true);
     }

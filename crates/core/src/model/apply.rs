@@ -7,7 +7,7 @@
 //! 1. Update each tag's number of items, and note which tags enter or leave.
 //! 2. Turn the change into a `Delta`, which covers only the vocabulary. An entering tag adds its whole row and column,
 //!    and a leaving tag subtracts its own.
-//! 3. Add the delta to the vectors, and compute their squared lengths again.
+//! 3. Add the delta to the vectors, or what it means for their weights (see `ppmi.rs`), and compute their squared lengths again.
 //! 4. Bring the lists up to date (see `rescore.rs`).
 //! 5. Take the leaving tags out of the ranks.
 //! 6. Find the lists that must be stored now (see `settle.rs`).
@@ -19,12 +19,9 @@ use rayon::prelude::*;
 use super::delta::Delta;
 use super::settle::Stored;
 use super::{Model, NO_SLOT, Strategy};
-use crate::row::{add_count, changed_row, squared_length};
-use crate::scoring::Slot;
+use crate::row::{add_count, squared_length};
+use crate::scoring::{Slot, Vectors};
 use crate::{Change, List, Monitor, Result, Row, RowBuilder, TagId, entries};
-
-/// Rows are rewritten this many at a time, so that few are in memory both old and new.
-const ROWS_AT_ONCE: usize = 256;
 
 /// What a batch did to a model.
 #[derive(Debug)]
@@ -68,6 +65,7 @@ impl Model {
                 self.tag_of.push(tag);
                 self.vectors.rows.push(RowBuilder::empty());
                 self.vectors.squared_lengths.push(0);
+                self.ppmi.iter_mut().for_each(|ppmi| ppmi.add_slot());
                 self.lists.push(List::default());
             }
             self.vectors.ranked.push(self.slot_of[tag as usize]);
@@ -98,25 +96,15 @@ impl Model {
             }
         }
 
-        let delta = self.delta(change, entering, &leaving, &moves, monitor)?;
-        let changed = delta.rows().collect::<Vec<_>>();
-        for changed in changed.chunks(ROWS_AT_ONCE) {
-            let change_row = |&(slot, changes): &(Slot, &[(Slot, i64)])| {
-                let row = changed_row(self.vectors.row(slot), changes, monitor)?;
-                Ok((slot as usize, squared_length(&row)?, row))
-            };
-            for (slot, squared_length, row) in changed.par_iter().map(change_row).collect::<Result<Vec<_>>>()? {
-                (self.vectors.squared_lengths[slot], self.vectors.rows[slot]) = (squared_length, row);
-            }
-        }
-
-        let stale = self.stale(delta.dirty(), monitor)?;
+        let counted = self.delta(change, entering, &leaving, &moves, monitor)?;
+        let (dirty, weighed) = self.change_vectors(&counted, monitor)?;
+        let stale = self.stale(&dirty, monitor)?;
         stale.iter().for_each(|&slot| self.ledger.unsettle(self.tag_of[slot as usize]));
         let mut scored = [&stale[..], &std::mem::take(&mut self.ledger.overdue)].concat();
         scored.sort_unstable();
         scored.dedup();
         self.ledger.stored.resize(self.vectors.slots(), Stored::Exact);
-        let (relisted, strategy) = self.rescore(&delta, &scored, strategy, monitor)?;
+        let (relisted, strategy) = self.rescore(weighed.as_ref().unwrap_or(&counted), &scored, strategy, monitor)?;
         // Leaving tags keep their ranks until now, because rescoring breaks ties against each list's old last entry.
         if !leaving.is_empty() {
             let mut ranked = std::mem::take(&mut self.vectors.ranked);
@@ -129,10 +117,34 @@ impl Model {
         let by_id = |(slot, row): (Slot, &'_ [(Slot, i64)])| {
             Vec::from_iter(row.iter().map(|(other, difference)| ((tag(&slot), tag(other)), *difference)))
         };
-        let mut pairs = Vec::with_capacity(delta.entries());
-        pairs.extend(delta.rows().flat_map(by_id));
+        let mut pairs = Vec::with_capacity(counted.entries());
+        pairs.extend(counted.rows().flat_map(by_id));
         pairs.par_sort_unstable_by_key(|&(pair, _)| pair);
         Ok(Applied { pairs, stale: stale.iter().map(tag).collect(), due: due.iter().map(tag).collect(), strategy })
+    }
+
+    /// Returns the slots whose vectors changed. Under weights, also the change that the known dot products must follow.
+    fn change_vectors(&mut self, counted: &Delta, monitor: &dyn Monitor) -> Result<(Vec<Slot>, Option<Delta>)> {
+        let Vectors { rows, squared_lengths, .. } = &mut self.vectors;
+        let (dirty, weighed) = match &mut self.ppmi {
+            None => {
+                counted.add_to(rows, monitor)?;
+                (counted.dirty().to_vec(), None)
+            }
+            Some(ppmi) => match ppmi.follow(counted, rows, monitor)? {
+                Some(weighed) => {
+                    weighed.add_to(rows, monitor)?;
+                    (weighed.dirty().to_vec(), Some(weighed))
+                }
+                None => {
+                    self.known.clear();
+                    (ppmi.renew(rows, monitor)?, Some(Delta::new(Vec::new())))
+                }
+            },
+        };
+        let lengths: Vec<u64> = dirty.par_iter().map(|&slot| squared_length(&rows[slot as usize])).collect::<Result<_>>()?;
+        dirty.iter().zip(lengths).for_each(|(&slot, length)| squared_lengths[slot as usize] = length);
+        Ok((dirty, weighed))
     }
 
     /// The change as the vocabulary sees it: a tag that `moves` in or out brings or takes its whole row and column.
@@ -144,7 +156,7 @@ impl Model {
         moves: &[bool],
         monitor: &dyn Monitor,
     ) -> Result<Delta> {
-        let moved_rows = entering.iter().map(|(_, row)| row).chain(leaving.iter().map(|&slot| self.vectors.row(slot)));
+        let moved_rows = entering.iter().map(|(_, row)| row).chain(leaving.iter().map(|&slot| &self.counts()[slot as usize]));
         let most = change.pairs.len() + 2 * moved_rows.map(Row::nnz).sum::<usize>();
         monitor.check(most * Delta::BYTES_PER_ENTRY)?;
         let mut changes = Vec::with_capacity(most);
@@ -166,7 +178,7 @@ impl Model {
             inside.for_each(|(other, count)| both_ways(self.slot_of[*tag as usize], other, count.into()));
         }
         for &slot in leaving {
-            entries(self.vectors.row(slot)).for_each(|(other, count)| both_ways(slot, other, -i64::from(count)));
+            entries(&self.counts()[slot as usize]).for_each(|(other, count)| both_ways(slot, other, -i64::from(count)));
         }
         Ok(Delta::new(changes))
     }

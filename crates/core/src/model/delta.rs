@@ -1,6 +1,6 @@
 //! The incremental paper's second approach: updates stored dot products from the change, without computing them anew.
 //!
-//! A `Delta` is what one batch adds to the matrix of counts `C`. `KnownDots` holds, for some tags, the dot products
+//! A `Delta` is what one batch adds to the matrix `C` of counts or of weights. `KnownDots` holds, for some tags, the dot products
 //! with all tags. If a batch turns the vectors `a` and `b` into `a' = a + Δa` and `b' = b + Δb`, then
 //! `a'·b' = a·b + Δa·b' + a·Δb`. So `KnownDots::update` does this to the row of each known tag `a`:
 //!
@@ -15,11 +15,14 @@ use std::collections::BTreeMap;
 use pulp::Arch;
 use rayon::prelude::*;
 
+use crate::row::changed_row;
 use crate::scoring::{Slot, Vectors, kernel};
-use crate::{Dots, Monitor, Result};
+use crate::{Dots, Monitor, Result, Row};
 
 /// A row of dot products that must grow gets one spare place for this many slots.
 const SLOTS_PER_SPARE: usize = 32;
+/// Rows are rewritten this many at a time, so that few are in memory both old and new.
+const ROWS_AT_ONCE: usize = 256;
 
 /// The symmetric `ΔC` over the vocabulary. It has a row for each *dirty* tag, which is one whose vector changes.
 pub(super) struct Delta {
@@ -53,6 +56,15 @@ impl Delta {
 
     pub fn rows(&self) -> impl Iterator<Item = (Slot, &[(Slot, i64)])> {
         self.dirty.iter().zip(self.starts.windows(2)).map(|(&slot, ends)| (slot, &self.entries[ends[0]..ends[1]]))
+    }
+
+    pub fn add_to(&self, rows: &mut [Row], monitor: &dyn Monitor) -> Result<()> {
+        for changed in Vec::from_iter(self.rows()).chunks(ROWS_AT_ONCE) {
+            let new = changed.par_iter().map(|&(slot, changes)| changed_row(&rows[slot as usize], changes, monitor));
+            let new = new.collect::<Result<Vec<_>>>()?;
+            changed.iter().zip(new).for_each(|(&(slot, _), row)| rows[slot as usize] = row);
+        }
+        Ok(())
     }
 
     fn row(&self, slot: Slot) -> &[(Slot, i64)] {

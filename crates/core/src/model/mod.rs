@@ -3,6 +3,7 @@
 mod apply;
 mod delta;
 mod filter;
+mod ppmi;
 mod rescore;
 mod settle;
 
@@ -13,6 +14,7 @@ pub use apply::Applied;
 use delta::KnownDots;
 use filter::Filter;
 pub use filter::Hashed;
+use ppmi::Ppmi;
 pub use rescore::Strategy;
 use settle::Ledger;
 pub use settle::Waiting;
@@ -20,7 +22,7 @@ pub use settle::Waiting;
 use crate::pack::TagStats;
 use crate::row::squared_length;
 use crate::scoring::{Slot, Vectors};
-use crate::{Counts, Entry, Error, List, ListRules, Monitor, Result, Row, RowBuilder, TagId, entries};
+use crate::{Counts, Entry, Error, Level, List, ListRules, Monitor, Result, Row, RowBuilder, TagId, Weighting, entries};
 
 const NO_SLOT: Slot = Slot::MAX;
 
@@ -28,6 +30,7 @@ const NO_SLOT: Slot = Slot::MAX;
 pub struct Settings {
     pub lists: ListRules,
     pub min_count: u32,
+    pub weighting: Weighting,
     /// How far a stored list may be off.
     pub tolerance: f64,
     /// The bytes that the delta approach may spend on known dot products.
@@ -38,7 +41,7 @@ pub struct Settings {
 impl Settings {
     /// Uses the widest instruction set of this processor, lets no list wait, and keeps no dot products.
     pub fn new(lists: ListRules, min_count: u32) -> Self {
-        Self { lists, min_count, tolerance: 0.0, dots_budget: 0, arch: Arch::new() }
+        Self { lists, min_count, weighting: Weighting::Count, tolerance: 0.0, dots_budget: 0, arch: Arch::new() }
     }
 
     /// For a model that only counts. No tag enters its vocabulary, so it has no vectors and no lists.
@@ -63,6 +66,8 @@ pub struct Model {
     slot_of: Vec<Slot>,
     tag_of: Vec<TagId>,
     vectors: Vectors,
+    /// Without it, the vectors are the counts.
+    ppmi: Option<Ppmi>,
     lists: Vec<List>,
     ledger: Ledger,
     known: KnownDots,
@@ -91,15 +96,20 @@ impl Model {
                 by_slot.filter(|&(slot, _)| slot != NO_SLOT).for_each(|(slot, count)| kept.push(slot, count));
                 *row = kept.finish()?;
             }
-            squared_length(row)
+            Ok(())
         };
-        let squared_lengths = rows.par_iter_mut().map(restrict).collect::<Result<_>>()?;
+        rows.par_iter_mut().try_for_each(restrict)?;
+        let ppmi = (settings.weighting == Weighting::Ppmi).then(|| Ppmi::new(std::mem::take(&mut rows)));
+        if let Some(ppmi) = &ppmi {
+            rows = ppmi.levels.vectors(&ppmi.counts, monitor)?;
+        }
+        let squared_lengths = rows.par_iter().map(squared_length).collect::<Result<_>>()?;
 
         let ranked = sorted.iter().map(|&tag| slot_of[tag as usize]).collect();
         let vectors = Vectors { rows, squared_lengths, ranks: Vec::new(), ranked };
         let lists = vec![List::default(); tag_of.len()];
         let (ledger, known) = Default::default();
-        let mut model = Self { settings, items, slot_of, tag_of, vectors, lists, ledger, known, filter: None };
+        let mut model = Self { settings, items, slot_of, tag_of, vectors, ppmi, lists, ledger, known, filter: None };
         model.number_ranks();
         Ok(model)
     }
@@ -110,9 +120,23 @@ impl Model {
         (0..).zip(ranked.iter()).for_each(|(rank, &slot)| ranks[slot as usize] = rank);
     }
 
-    /// How many counts the vocabulary's vectors hold.
+    /// The rows of counts, by slot.
+    fn counts(&self) -> &[Row] {
+        self.ppmi.as_ref().map_or(&self.vectors.rows, |ppmi| &ppmi.counts)
+    }
+
+    /// How many counts the vocabulary has.
     pub fn entries(&self) -> usize {
+        self.counts().iter().map(Row::nnz).sum()
+    }
+
+    fn vector_entries(&self) -> usize {
         self.vectors.rows.iter().map(Row::nnz).sum()
+    }
+
+    /// Of the sum of all counts, under PPMI. Otherwise 0.
+    pub fn total_level(&self) -> Level {
+        self.ppmi.as_ref().map_or(0, |ppmi| ppmi.levels.total)
     }
 
     /// One more than the highest tag id.
@@ -144,14 +168,15 @@ impl Model {
         TagStats {
             items: self.items(tag),
             squared_length: self.slot(tag).map_or(0, |slot| self.vectors.squared_length(slot)),
+            level: self.ppmi.as_ref().zip(self.slot(tag)).map_or(0, |(ppmi, slot)| ppmi.levels.rows[slot as usize]),
             part,
             is_unsettled: self.ledger.is_unsettled(tag),
         }
     }
 
-    /// A tag's vector, by rising id as long as no tag has entered the vocabulary.
+    /// A tag's counts, by rising id as long as no tag has entered the vocabulary.
     pub fn row(&self, tag: TagId) -> impl ExactSizeIterator<Item = (TagId, u32)> {
-        let row = self.slot(tag).map(|slot| self.vectors.row(slot));
+        let row = self.slot(tag).map(|slot| &self.counts()[slot as usize]);
         let (slots, counts) = row.map_or((&[][..], &[][..]), |row| (row.indices(), row.data()));
         slots.iter().zip(counts).map(|(&slot, &count)| (self.tag_of[slot as usize], count))
     }

@@ -121,7 +121,7 @@ impl Model {
         let pairs = sample.map(list_entries).sum::<Result<usize>>()? * slots / SAMPLES;
         monitor.check(bytes(pairs)).map_err(|error| match error {
             Error::Memory { needed, limit } => {
-                let kernel = kernel::bytes(slots, self.entries(), self.entries(), rayon::current_num_threads());
+                let kernel = kernel::bytes(slots, self.vector_entries(), self.vector_entries(), rayon::current_num_threads());
                 Error::TooManyPairs { pairs, needed: needed + slots * Collector::BYTES_PER_SLOT + kernel, limit }
             }
             other => other,
@@ -211,7 +211,7 @@ impl Model {
 
     /// What the kernel takes for its first panel, however few rows that holds.
     fn panel_cost(&self) -> usize {
-        KERNEL_COST * self.entries()
+        KERNEL_COST * self.vector_entries()
     }
 
     fn kernel_cost(&self, jobs: &[Job]) -> usize {

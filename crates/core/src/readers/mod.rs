@@ -17,7 +17,8 @@ pub use similar::{similar_tags, similarity};
 pub use similar_items::similar_items;
 
 use crate::pack::TagStats;
-use crate::{Error, Result, Row, RowBuilder, TagId};
+use crate::weighting::ppmi;
+use crate::{Error, Level, Result, Row, RowBuilder, TagId};
 
 const UNKNOWN_TAG: Error = Error::Damaged("a count belongs to an unknown tag");
 
@@ -44,6 +45,9 @@ pub trait Matrix: Vocabulary {
     /// Tags outside the vocabulary are visited too.
     fn scan_row(&mut self, tag: TagId, visit: impl FnMut(TagId, u32));
 
+    /// The level of the sum of all counts if the vectors are weighted, and `None` if they are the counts.
+    fn total_level(&self) -> Option<Level>;
+
     /// Returns the `n` tags with the highest scores, best first. A tie goes to the tag with the lower value.
     fn best_tags(&self, scored: Vec<(TagId, f32)>, n: usize) -> Vec<TagId>;
 
@@ -54,8 +58,27 @@ pub trait Matrix: Vocabulary {
     fn reserve(&self, _bytes: usize) {}
 }
 
-fn read_row(matrix: &mut impl Matrix, tag: TagId) -> Result<Row> {
-    let mut row = RowBuilder::default();
-    matrix.scan_row(tag, |other, count| row.push(other, count));
-    row.finish()
+/// Visits the entries of a tag's vector, by rising id. Some may lie outside the vocabulary.
+#[inline]
+fn scan_vector(matrix: &mut impl Matrix, tag: TagId, mut visit: impl FnMut(TagId, u32)) {
+    let Some(total) = matrix.total_level() else { return matrix.scan_row(tag, visit) };
+    let Some(own) = matrix.stats(tag) else { return };
+    for (other, count) in read_counts(matrix, tag) {
+        let weight = matrix.stats(other).map_or(0, |stats| ppmi(count, total, [own.level, stats.level]));
+        if weight > 0 {
+            visit(other, weight);
+        }
+    }
+}
+
+fn read_counts(matrix: &mut impl Matrix, tag: TagId) -> Vec<(TagId, u32)> {
+    let mut counts = Vec::new();
+    matrix.scan_row(tag, |other, count| counts.push((other, count)));
+    counts
+}
+
+fn read_vector(matrix: &mut impl Matrix, tag: TagId) -> Result<Row> {
+    let mut vector = RowBuilder::default();
+    scan_vector(matrix, tag, |other, weight| vector.push(other, weight));
+    vector.finish()
 }

@@ -8,7 +8,7 @@
 use foldhash::HashMap;
 
 use super::items::{ItemScorer, ItemSource, best_items};
-use super::{Matrix, UNKNOWN_TAG, Vocabulary, read_row};
+use super::{Matrix, UNKNOWN_TAG, Vocabulary, read_counts, read_vector, scan_vector};
 use crate::pack::TagStats;
 use crate::{Association, Centroid, ClusterRules, Result, Row, RowBuilder, TagId, Vector, entries};
 
@@ -93,7 +93,7 @@ impl Word {
     }
 }
 
-/// A tag's statistics, and the part of its row that lies in the vocabulary.
+/// A tag's statistics, and the part of its vector that lies in the vocabulary.
 struct LoadedTag {
     row: Row,
     stats: TagStats,
@@ -102,7 +102,7 @@ struct LoadedTag {
 impl LoadedTag {
     fn read(matrix: &mut impl Matrix, tag: TagId) -> Result<Self> {
         let stats = matrix.stats(tag).unwrap_or_default();
-        let whole = read_row(matrix, tag)?;
+        let whole = read_vector(matrix, tag)?;
         let mut row = RowBuilder::with_capacity(whole.nnz());
         for (other, count) in entries(&whole) {
             if other as usize >= matrix.tag_ids() {
@@ -129,10 +129,11 @@ fn empty_centroid(matrix: &impl Matrix) -> Centroid {
 /// Grows a cluster from one tag, by trying its most related tags in turn. It is not merged with any other.
 fn grow_cluster(matrix: &mut impl Matrix, tag: TagId) -> Result<Vec<TagId>> {
     let (rules, seed) = (ClusterRules::DEFAULT, LoadedTag::read(matrix, tag)?);
+    let counts = read_counts(matrix, tag);
     let score = |(other, shared)| {
         Some((other, Association::Cosine.score(shared, seed.stats.items, matrix.stats(other)?.items)))
     };
-    let related = entries(&seed.row).filter_map(score).collect();
+    let related = counts.into_iter().filter_map(score).collect();
     let mut candidates = Vec::new();
     for other in matrix.best_tags(related, rules.candidates) {
         candidates.push((other, LoadedTag::read(matrix, other)?));
@@ -145,6 +146,6 @@ fn grow_cluster(matrix: &mut impl Matrix, tag: TagId) -> Result<Vec<TagId>> {
 fn mean_cosine(matrix: &mut impl Matrix, tag: TagId, centroid: &Centroid) -> f32 {
     let mut dot = 0.0;
     matrix.allow_interrupt();
-    matrix.scan_row(tag, |other, count| dot += centroid.product(other, count));
+    scan_vector(matrix, tag, |other, weight| dot += centroid.product(other, weight));
     centroid.mean_cosine_from(dot, matrix.stats(tag).map_or(0, |stats| stats.squared_length))
 }

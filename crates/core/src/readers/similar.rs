@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Matrix, UNKNOWN_TAG, read_row};
+use super::{Matrix, UNKNOWN_TAG, read_vector, scan_vector};
 use crate::{Dots, Measure, Result, TagId, entries};
 
 /// Covers a tag's dot product, and its place in the lists of scores that are made from it.
@@ -37,12 +37,12 @@ pub fn similar_tags(
 /// have a count in that dimension.
 fn dot_products(matrix: &mut impl Matrix, tag: TagId) -> Result<Dots> {
     let mut dots = Dots::zeros(matrix.tag_ids());
-    for (dimension, weight) in entries(&read_row(matrix, tag)?) {
+    for (dimension, weight) in entries(&read_vector(matrix, tag)?) {
         if !matrix.holds(dimension) {
             continue;
         }
         let mut is_damaged = false;
-        matrix.scan_row(dimension, |other, count| match dots.0.get_mut(other as usize) {
+        scan_vector(matrix, dimension, |other, count| match dots.0.get_mut(other as usize) {
             Some(dot) => *dot = dot.wrapping_add(u64::from(weight) * u64::from(count)),
             None => is_damaged = true,
         });
@@ -57,7 +57,7 @@ fn dot_products(matrix: &mut impl Matrix, tag: TagId) -> Result<Dots> {
 pub fn similarity(matrix: &mut impl Matrix, tag: TagId, other: TagId, measure: Measure) -> Result<Option<f32>> {
     let Some(stats) = matrix.stats(tag) else { return Ok(None) };
     let Some(other_stats) = matrix.stats(other) else { return Ok(None) };
-    let (row, other_row) = (read_row(matrix, tag)?, read_row(matrix, other)?);
+    let (row, other_row) = (read_vector(matrix, tag)?, read_vector(matrix, other)?);
     let mut dot = 0_u64;
     for pair in entries(&row).merge_join_by(entries(&other_row), |a, b| a.0.cmp(&b.0)) {
         if let Some(((dimension, count), (_, other_count))) = pair.both()

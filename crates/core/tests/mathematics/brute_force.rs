@@ -2,11 +2,16 @@
 
 use std::cmp::Ordering;
 
-use tagsim_core::{Counts, Entry, HashRules, Model, RowBuilder, Settings, TagId, Unwatched};
+use tagsim_core::{Counts, Entry, HashRules, Model, RowBuilder, Settings, TagId, Unwatched, Weighting};
 
 /// An order of the tags' values that has nothing to do with their ids.
 pub fn compare(a: TagId, b: TagId) -> Ordering {
     a.wrapping_mul(0x9e37_79b1).cmp(&b.wrapping_mul(0x9e37_79b1))
+}
+
+/// For numbers below `2^32`.
+pub fn level(x: u64) -> u8 {
+    u128::from(x.max(1)).pow(4).ilog2() as u8
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +53,28 @@ impl Dense {
         tags
     }
 
+    /// For each tag of the vocabulary, the sum of its counts there.
+    pub fn sums(&self, min_count: u32) -> Vec<u64> {
+        let is_in = |tag: usize| self.items[tag] >= min_count;
+        let sum = |a| (0..self.items.len()).filter(|&b| is_in(a) && is_in(b)).map(|b| u64::from(self.pairs[a][b])).sum();
+        (0..self.items.len()).map(sum).collect()
+    }
+
+    /// Only the entries within the vocabulary mean anything.
+    pub fn vectors(&self, weighting: Weighting, min_count: u32) -> Vec<Vec<u32>> {
+        let mut vectors = self.pairs.clone();
+        if weighting == Weighting::Ppmi {
+            let (sums, level) = (self.sums(min_count), |x| i64::from(level(x)));
+            let total = level(sums.iter().sum());
+            for (row, &own) in vectors.iter_mut().zip(&sums) {
+                for (entry, &other) in row.iter_mut().zip(&sums).filter(|(count, _)| **count > 0) {
+                    *entry = (level((*entry).into()) + total - level(own) - level(other)).max(0) as u32;
+                }
+            }
+        }
+        vectors
+    }
+
     pub fn model(&self, settings: Settings) -> tagsim_core::Result<Model> {
         self.filtered_model(settings, None)
     }
@@ -62,7 +89,8 @@ impl Dense {
     /// Each tag's whole ranking, among the pairs that are `allowed`.
     pub fn rankings(&self, settings: &Settings, allowed: impl Fn(TagId, TagId) -> bool) -> Vec<Vec<Entry>> {
         let vocabulary = self.vocabulary(settings);
-        let count = |a: TagId, b: TagId| u128::from(self.pairs[a as usize][b as usize]);
+        let vectors = self.vectors(settings.weighting, settings.min_count);
+        let count = |a: TagId, b: TagId| u128::from(vectors[a as usize][b as usize]);
         let dot = |a, b| vocabulary.iter().map(|&d| count(a, d) * count(b, d)).sum::<u128>() as f64;
         let squared_lengths: Vec<f64> = (0..self.items.len() as TagId).map(|tag| dot(tag, tag)).collect();
         let mut rankings = vec![Vec::new(); self.items.len()];

@@ -4,17 +4,18 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
-use tagsim_core::{ClusterRules, TagId, Unwatched, clusters};
+use tagsim_core::{ClusterRules, TagId, Unwatched, Weighting, clusters};
 
 use crate::brute_force::{Dense, compare};
+use crate::histories::weightings;
 use crate::seeded;
 
 type Cluster = BTreeSet<TagId>;
 
-fn mean_cosine(dense: &Dense, some: &Cluster, others: &Cluster) -> f64 {
-    let row = |tag: TagId| dense.pairs[tag as usize].iter().map(|&count| f64::from(count));
+fn mean_cosine(vectors: &[Vec<u32>], some: &Cluster, others: &Cluster) -> f64 {
+    let row = |tag: TagId| vectors[tag as usize].iter().map(|&count| f64::from(count));
     let dot = |a, b| row(a).zip(row(b)).map(|(a, b)| a * b).sum::<f64>();
-    let cosines = some.iter().flat_map(|&a| others.iter().map(move |&b| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()));
+    let cosines = some.iter().flat_map(|&a| others.iter().map(move |&b| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1.0)));
     cosines.sum::<f64>() / (some.len() * others.len()) as f64
 }
 
@@ -32,8 +33,9 @@ fn merged(mut left: Vec<Cluster>, absorbs: impl Fn(&Cluster, &Cluster, &Cluster)
     done
 }
 
-fn by_brute_force(dense: &Dense, labels: &[TagId], rules: &ClusterRules) -> Vec<Vec<TagId>> {
+fn by_brute_force(dense: &Dense, weighting: Weighting, labels: &[TagId], rules: &ClusterRules) -> Vec<Vec<TagId>> {
     let items = |tag: TagId| dense.items[tag as usize];
+    let vectors = &dense.vectors(weighting, 1);
     let mut by_use = labels.to_vec();
     by_use.sort_by_key(|&tag| Reverse(items(tag)));
     let mut grown: Vec<Cluster> = Vec::new();
@@ -44,7 +46,7 @@ fn by_brute_force(dense: &Dense, labels: &[TagId], rules: &ClusterRules) -> Vec<
         related.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
         let mut cluster = Cluster::from([seed]);
         for tag in related.into_iter().take(rules.candidates) {
-            if mean_cosine(dense, &[tag].into(), &cluster) > rules.join_similarity {
+            if mean_cosine(vectors, &[tag].into(), &cluster) > rules.join_similarity {
                 cluster.insert(tag);
             }
         }
@@ -54,7 +56,7 @@ fn by_brute_force(dense: &Dense, labels: &[TagId], rules: &ClusterRules) -> Vec<
     }
     let absorbs = |host: &Cluster, guest: &Cluster, others: &Cluster| {
         (others.len() as f64) < rules.merge_slack * (guest.len() as f64).sqrt()
-            || mean_cosine(dense, others, host) > rules.merge_similarity
+            || mean_cosine(vectors, others, host) > rules.merge_similarity
     };
     let listed = |cluster: Cluster| by_use.iter().copied().filter(|tag| cluster.contains(tag)).collect();
     merged(merged(grown, absorbs), |_, _, _| false).into_iter().map(listed).collect()
@@ -79,13 +81,14 @@ proptest! {
         items in items(),
         (join_similarity, merge_similarity, merge_slack, candidates) in (0.1..0.8, 0.1..0.8, 0.0..1.2, 1..12_usize),
         threads in 1..4_usize,
+        weighting in weightings(),
     ) {
         let rules = ClusterRules { join_similarity, merge_similarity, merge_slack, candidates };
         let dense = Dense::of_items(TAGS as usize, &items);
         let mut labels: Vec<TagId> = (0..TAGS).filter(|&tag| tag % 11 > 0 && dense.items[tag as usize] > 0).collect();
         labels.sort_by(|&a, &b| compare(a, b));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        let found = pool.install(|| clusters(&dense.counts(), &labels, &rules, &Unwatched)).unwrap();
-        prop_assert_eq!(found, by_brute_force(&dense, &labels, &rules));
+        let found = pool.install(|| clusters(&dense.counts(), weighting, &labels, &rules, &Unwatched)).unwrap();
+        prop_assert_eq!(found, by_brute_force(&dense, weighting, &labels, &rules));
     }
 }

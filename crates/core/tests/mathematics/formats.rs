@@ -15,10 +15,11 @@ fn pair() -> impl Strategy<Value = (u32, u32)> {
 }
 
 fn stats() -> impl Strategy<Value = TagStats> {
-    (any::<(u32, u64, bool)>(), 0..=64_u32, prop::option::of(0..64_u8)).prop_map(
-        |((items, length, is_unsettled), shift, part)| TagStats {
+    (any::<(u32, u64, u8, bool)>(), 0..=64_u32, prop::option::of(0..64_u8)).prop_map(
+        |((items, length, level, is_unsettled), shift, part)| TagStats {
             items: items.unbounded_shr(shift),
             squared_length: length.unbounded_shr(shift),
+            level: level.unbounded_shr(shift / 4),
             part,
             is_unsettled,
         },
@@ -118,7 +119,7 @@ fn stats_of_format_1_are_read() {
     let stats = PackedStats::new(&bytes).unwrap();
     assert_eq!(
         stats.get(0),
-        TagStats { items: (1 << 31) + 7, squared_length: 256, part: Some(3), is_unsettled: false }
+        TagStats { items: (1 << 31) + 7, squared_length: 256, level: 0, part: Some(3), is_unsettled: false }
     );
     assert_eq!(stats.get(1), TagStats::default());
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::{Just, Strategy as _, prop, prop_oneof, proptest};
 use tagsim_core::pack::TagStats;
-use tagsim_core::{Carriers, Change, Entry, HashRules, Incidence, List, Model, Settings, Strategy, TagId, Unwatched};
+use tagsim_core::{Carriers, Change, Entry, HashRules, Incidence, List, Model, Settings, Strategy, TagId, Unwatched, Weighting};
 
 use crate::brute_force::{Dense, assert_lists, compare};
 use crate::lists::rules;
@@ -34,6 +34,10 @@ pub fn histories(tags: u32, items: u16, batch: usize) -> impl proptest::strategy
 
 pub fn tolerances() -> impl proptest::strategy::Strategy<Value = f64> {
     prop::sample::select(vec![0.0, 0.001, 0.05, 0.3, 1.0])
+}
+
+pub fn weightings() -> impl proptest::strategy::Strategy<Value = Weighting> {
+    prop::sample::select(vec![Weighting::Count, Weighting::Ppmi])
 }
 
 /// What a space's tables would hold.
@@ -129,6 +133,7 @@ fn assert_fresh(model: &Model, dense: &Dense, stored: &Stored) {
     assert_eq!(model.vocabulary().collect::<Vec<_>>(), dense.vocabulary(&settings));
     let (fresh, tags) = (dense.model(settings).unwrap(), 0..dense.items.len() as TagId);
     tags.clone().for_each(|tag| assert_eq!(TagStats { is_unsettled: false, ..model.stats(tag) }, fresh.stats(tag)));
+    assert_eq!(model.total_level(), fresh.total_level());
     let pairs = tags.flat_map(|tag| fresh.row(tag).map(move |(other, count)| ((tag, other), count.into())));
     assert_eq!(stored.pairs, pairs.collect());
     stored.lists.iter().zip(&rankings).for_each(|(list, ranking)| assert_within_tolerance(list, ranking, &settings));
@@ -161,19 +166,19 @@ fn a_list_waits_while_it_is_within_the_tolerance() {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(seeded(2400))]
 
     #[test]
-    fn small_histories_end_as_a_fresh_build(history in histories(24, 40, 30), lists in rules(), min_count in 1..4_u32, dots_budget in 0..6000_usize, tolerance in tolerances()) {
-        replay(24, history, Settings { dots_budget, tolerance, ..Settings::new(lists, min_count) }, None, assert_fresh);
+    fn small_histories_end_as_a_fresh_build(history in histories(24, 40, 30), lists in rules(), min_count in 1..4_u32, dots_budget in 0..6000_usize, tolerance in tolerances(), weighting in weightings()) {
+        replay(24, history, Settings { dots_budget, tolerance, weighting, ..Settings::new(lists, min_count) }, None, assert_fresh);
     }
 }
 
 proptest! {
-    #![proptest_config(seeded(25))]
+    #![proptest_config(seeded(40))]
 
     #[test]
-    fn histories_that_reach_the_kernel_end_as_a_fresh_build(history in histories(300, 900, 400), lists in rules(), min_count in 1..4_u32, dots_budget in 50_000..2_000_000_usize, tolerance in tolerances()) {
-        replay(300, history, Settings { dots_budget, tolerance, ..Settings::new(lists, min_count) }, None, assert_fresh);
+    fn histories_that_reach_the_kernel_end_as_a_fresh_build(history in histories(300, 900, 400), lists in rules(), min_count in 1..4_u32, dots_budget in 50_000..2_000_000_usize, tolerance in tolerances(), weighting in weightings()) {
+        replay(300, history, Settings { dots_budget, tolerance, weighting, ..Settings::new(lists, min_count) }, None, assert_fresh);
     }
 }

@@ -4,19 +4,27 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use tagsim_core::TagId;
+use tagsim_core::{Level, TagId, Weighting};
 use tagsim_core::pack::TagStats;
 use tagsim_core::readers::{ItemSource, Matrix, Vocabulary};
 
-use crate::brute_force::{Dense, compare};
+use crate::brute_force::{Dense, compare, level};
 
 #[derive(Clone, Debug)]
 pub struct MemoryMatrix {
     pub dense: Dense,
     pub min_count: u32,
+    vectors: Vec<Vec<u32>>,
+    /// The sums of the rows, under PPMI.
+    sums: Option<Vec<u64>>,
 }
 
 impl MemoryMatrix {
+    pub fn new(dense: Dense, min_count: u32, weighting: Weighting) -> Self {
+        let sums = (weighting == Weighting::Ppmi).then(|| dense.sums(min_count));
+        Self { vectors: dense.vectors(weighting, min_count), sums, dense, min_count }
+    }
+
     pub fn has(&self, tag: TagId) -> bool {
         self.items(tag) >= self.min_count
     }
@@ -34,7 +42,8 @@ impl MemoryMatrix {
     }
 
     pub fn dot(&self, a: TagId, b: TagId) -> u64 {
-        self.vocabulary().map(|dimension| u64::from(self.shared(a, dimension) * self.shared(b, dimension))).sum()
+        let [a, b] = [a, b].map(|tag| &self.vectors[tag as usize]);
+        self.vocabulary().map(|dimension| u64::from(a[dimension as usize] * b[dimension as usize])).sum()
     }
 }
 
@@ -59,6 +68,7 @@ impl Vocabulary for MemoryMatrix {
         self.has(tag).then(|| TagStats {
             items: self.items(tag),
             squared_length: self.dot(tag, tag),
+            level: self.sums.as_ref().map_or(0, |sums| level(sums[tag as usize])),
             ..TagStats::default()
         })
     }
@@ -68,6 +78,10 @@ impl Matrix for MemoryMatrix {
     fn scan_row(&mut self, tag: TagId, mut visit: impl FnMut(TagId, u32)) {
         let row = (0..).zip(&self.dense.pairs[tag as usize]);
         row.filter(|(_, count)| **count > 0).for_each(|(other, &count)| visit(other, count));
+    }
+
+    fn total_level(&self) -> Option<Level> {
+        self.sums.as_ref().map(|sums| level(sums.iter().sum()))
     }
 
     fn best_tags(&self, scored: Vec<(TagId, f32)>, n: usize) -> Vec<TagId> {

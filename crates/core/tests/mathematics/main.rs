@@ -5,6 +5,7 @@ mod clusters;
 mod decoders;
 mod formats;
 mod hashes;
+mod hierarchy;
 mod histories;
 mod in_memory;
 mod lists;
@@ -13,6 +14,7 @@ mod readers;
 mod shards;
 mod users;
 mod variants;
+mod weights;
 
 use proptest::test_runner::{Config, RngSeed};
 

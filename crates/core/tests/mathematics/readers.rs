@@ -2,9 +2,10 @@
 
 use proptest::prelude::{Just, Strategy, prop, prop_oneof, proptest};
 use tagsim_core::readers::{related_tags, search, similar_items, similar_tags, similarity, suggest_tags};
-use tagsim_core::{Association, ClusterRules, Error, Measure, TagId};
+use tagsim_core::{Association, ClusterRules, Error, Measure, TagId, Weighting};
 
 use crate::brute_force::Dense;
+use crate::histories::weightings;
 use crate::in_memory::{MemoryItems, MemoryMatrix, Request, top};
 use crate::seeded;
 
@@ -30,8 +31,8 @@ fn spaces() -> impl Strategy<Value = (MemoryMatrix, MemoryItems)> {
     let stored = prop::collection::vec(tag_set(), 0..ITEMS as usize);
     let changed = prop::collection::btree_map(0..ITEMS, tag_set(), 0..8);
     let size = prop::sample::select(vec![None, Some(0), Some(30_000), Some(45_000), Some(60_000), Some(1 << 30)]);
-    (stored, changed, size, 0.0..800.0, 1..6_u32).prop_map(|(stored, changed, claimed_size, query_cost, min_count)| {
-        let matrix = MemoryMatrix { dense: Dense::of_items(TAGS as usize, &stored), min_count };
+    (stored, changed, size, 0.0..800.0, 1..6_u32, weightings()).prop_map(|(stored, changed, claimed_size, query_cost, min_count, weighting)| {
+        let matrix = MemoryMatrix::new(Dense::of_items(TAGS as usize, &stored), min_count, weighting);
         (matrix, MemoryItems { stored, changed, claimed_size, query_cost, ..Default::default() })
     })
 }
@@ -179,7 +180,7 @@ proptest! {
 /// What `similar_items` asks for, when the item has a rare tag 0 and a popular tag 1, and one other item has both.
 fn requests(n: usize, claimed_size: Option<u64>, query_cost: f64) -> Vec<Request> {
     let stored = [vec![vec![0, 1]; 2], vec![vec![1]; 100]].concat();
-    let mut matrix = MemoryMatrix { dense: Dense::of_items(2, &stored), min_count: 1 };
+    let mut matrix = MemoryMatrix::new(Dense::of_items(2, &stored), 1, Weighting::Count);
     let items = MemoryItems { stored, claimed_size, query_cost, ..Default::default() };
     assert_eq!(similar_items(&items, &mut matrix, &0, n).len(), n);
     items.requests.into_inner()
@@ -201,7 +202,7 @@ fn the_store_is_scanned_once_queries_would_cost_more() {
 
 #[test]
 fn a_count_of_an_unknown_tag_is_damage() {
-    let mut matrix = MemoryMatrix { dense: Dense::of_items(2, &[vec![0, 1]]), min_count: 1 };
+    let mut matrix = MemoryMatrix::new(Dense::of_items(2, &[vec![0, 1]]), 1, Weighting::Count);
     matrix.dense.pairs[1].push(1);
     let damage = Error::Damaged("a count belongs to an unknown tag");
     assert_eq!(similar_tags(&mut matrix, 0, Measure::Cosine, 0.0), Err(damage.clone()));
