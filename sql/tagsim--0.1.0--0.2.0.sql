@@ -2,7 +2,7 @@
 
 -- This changes only the extension's own objects. Our event trigger updates the spaces when the command ends.
 
--- These functions gain arguments with defaults. No command adds those, and to drop a function would fail on the views that
+-- These functions gain arguments with defaults, and one gains a column. No command adds those, and to drop a function would fail on the views that
 -- call it and lose its grants. So each takes the arguments of a draft. PostgreSQL fills in defaults when it plans a call.
 DO $$
 DECLARE
@@ -13,8 +13,15 @@ BEGIN
       WHEN 'create_space' THEN 'tolerance float8 DEFAULT 0.001, scope_column name DEFAULT NULL, names regclass DEFAULT NULL,
         names_key name DEFAULT NULL, names_column name DEFAULT NULL, user_column name DEFAULT NULL,
         weighting text DEFAULT ''count'''
+      WHEN 'suggest_tags' THEN 'prefix text DEFAULT NULL, method text DEFAULT ''counts'', scope text DEFAULT NULL'
+      WHEN 'similar_items' THEN 'weighting text DEFAULT ''none'', scope text DEFAULT NULL'
+      WHEN 'search' THEN pg_catalog.format(
+        'match text DEFAULT ''any'', exclude %s DEFAULT NULL, skip integer DEFAULT 0, scope text DEFAULT NULL', proargtypes[1]::regtype)
       ELSE 'scope text DEFAULT NULL'
-    END AS more
+    END AS more, CASE proname
+      WHEN 'semantic_clusters' THEN 'TABLE (cluster integer, tag text, label text)'
+      ELSE pg_catalog.pg_get_function_result(oid)
+    END AS result
     FROM pg_catalog.pg_proc
     WHERE pronamespace = 'tagsim'::regnamespace AND probin = 'MODULE_PATHNAME' AND proname IN (
       'create_space', 'cooccurrence', 'similar_tags', 'similarity', 'related_tags', 'suggest_tags', 'neighbourhood_dot',
@@ -23,7 +30,7 @@ BEGIN
   LOOP
     EXECUTE pg_catalog.format(
       'CREATE FUNCTION tagsim.draft(%s, %s) RETURNS %s LANGUAGE c AS %L, %L', pg_catalog.pg_get_function_arguments(old.oid),
-      old.more, pg_catalog.pg_get_function_result(old.oid), 'MODULE_PATHNAME', 'tagsim_create_space'
+      old.more, old.result, 'MODULE_PATHNAME', 'tagsim_create_space'
     );
     UPDATE pg_catalog.pg_proc p
     SET (pronargs, pronargdefaults, proargtypes, proallargtypes, proargmodes, proargnames, proargdefaults)
@@ -39,6 +46,43 @@ LANGUAGE c STABLE ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_tags';
 CREATE FUNCTION tagsim.tag_hierarchy(space regclass, min_probability float8 DEFAULT 0.8, scope text DEFAULT NULL)
 RETURNS TABLE (tag text, broader_tag text, probability real)
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'tagsim_tag_hierarchy';
+
+CREATE FUNCTION tagsim.resolve_tag(space regclass, typed text, n integer DEFAULT 5, scope text DEFAULT NULL)
+RETURNS TABLE (tag text, items bigint, match text)
+LANGUAGE c STABLE ROWS 5 AS 'MODULE_PATHNAME', 'tagsim_resolve_tag';
+
+CREATE FUNCTION tagsim.duplicate_tags(space regclass, n integer DEFAULT 100, scope text DEFAULT NULL)
+RETURNS TABLE (tag text, into_tag text, score real, reason text)
+LANGUAGE c STABLE COST 100000 ROWS 100 AS 'MODULE_PATHNAME', 'tagsim_duplicate_tags';
+
+-- Of the functions that take several tags, the last form takes an untyped '{a,b}'.
+DO $forms$
+DECLARE
+  form text;
+BEGIN
+  FOREACH form IN ARRAY ARRAY['text', 'bigint', 'uuid'] LOOP
+    EXECUTE format($$
+      CREATE FUNCTION tagsim.senses(space regclass, tag %1$s, n integer DEFAULT 5, scope text DEFAULT NULL)
+      RETURNS TABLE (sense %1$s, items bigint, tags %1$s[])
+      LANGUAGE c STABLE ROWS 5 AS 'MODULE_PATHNAME', 'tagsim_senses';
+    $$, form);
+  END LOOP;
+  FOREACH form IN ARRAY ARRAY['text[]', 'bigint[]', 'uuid[]', 'text'] LOOP
+    EXECUTE format($$
+      CREATE FUNCTION tagsim.facet_tags(
+        space regclass, tags %1$s, n integer DEFAULT 10, measure text DEFAULT 'count', exclude %1$s DEFAULT NULL,
+        scope text DEFAULT NULL
+      ) RETURNS TABLE (tag %2$s, score real, shared_items bigint)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_facet_tags';
+
+      CREATE FUNCTION tagsim.similar_items_to(
+        space regclass, tags %1$s, n integer DEFAULT 10, weighting text DEFAULT 'none', scope text DEFAULT NULL
+      ) RETURNS TABLE (item text, score real)
+      LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_similar_items_to';
+    $$, form, rtrim(form, '[]'));
+  END LOOP;
+END
+$forms$;
 
 CREATE FUNCTION tagsim.space_list() RETURNS TABLE (id text, space oid)
 LANGUAGE c ROWS 5 AS 'MODULE_PATHNAME', 'tagsim_space_rows';

@@ -1,4 +1,4 @@
--- search, and semantic_clusters for its labels, take the same defaults from VariantRules and ClusterRules.
+-- search, and semantic_clusters for its labels, take the same defaults from VariantRules.
 CREATE FUNCTION tagsim.spelling_variants(
   space regclass,
   min_weight float8 DEFAULT 0.62,
@@ -18,7 +18,7 @@ CREATE FUNCTION tagsim.semantic_clusters(
   candidates integer DEFAULT 20,
   labels_only boolean DEFAULT true,
   scope text DEFAULT NULL
-) RETURNS TABLE (cluster integer, tag text)
+) RETURNS TABLE (cluster integer, tag text, label text)
 LANGUAGE c STABLE COST 100000 ROWS 10000 AS 'MODULE_PATHNAME', 'tagsim_semantic_clusters';
 
 -- The last form takes an untyped '{a,b}', which would fit each of the other three.
@@ -29,8 +29,8 @@ BEGIN
   FOREACH tags IN ARRAY ARRAY['text[]', 'bigint[]', 'uuid[]', 'text'] LOOP
     EXECUTE format($$
       CREATE FUNCTION tagsim.search(
-        space regclass, tags %s, n integer DEFAULT 10, sense %s DEFAULT NULL, variants boolean DEFAULT true,
-        scope text DEFAULT NULL
+        space regclass, tags %1$s, n integer DEFAULT 10, sense %2$s DEFAULT NULL, variants boolean DEFAULT true,
+        match text DEFAULT 'any', exclude %1$s DEFAULT NULL, skip integer DEFAULT 0, scope text DEFAULT NULL
       ) RETURNS TABLE (item text, score real)
       LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'tagsim_search';
     $$, tags, rtrim(tags, '[]'));

@@ -23,6 +23,10 @@ impl Call {
         self.within(name, 0.0..=1.0)
     }
 
+    pub fn at_least_zero(&self, name: &str) -> usize {
+        checked(name, self.required(name), 0..=i32::MAX) as usize
+    }
+
     pub fn positive(&self, name: &str) -> u32 {
         checked(name, self.required(name), 1..=i32::MAX) as u32
     }

@@ -19,10 +19,12 @@ fn semantic_clusters(call: &Call) -> Cell<'_> {
     let reader = open_reader(call);
     let (tag_type, text) = (reader.spelling_type(), Type::plain(types::TEXT));
     let (mut rows, mut scratch) = (call.rows(), Scratch::new());
-    clusters::semantic_clusters(&reader, &rules, members, |number, tag| {
+    clusters::semantic_clusters(&reader, &rules, members, |number, tags| {
         scratch.run(|_| {
-            let name = text.convert(&tag_type, tag_type.borrow(tag)).expect("any value has a text");
-            rows.push(&[Cell::of(number), text.cell(&name)]);
+            let [tag, label] =
+                tags.map(|tag| text.convert(&tag_type, tag_type.borrow(tag)).expect("any value has a text"));
+            // Before ALTER EXTENSION UPDATE there is no label.
+            rows.push(&[Cell::of(number), text.cell(&tag), text.cell(&label)][..rows.columns()]);
         });
     });
     rows.finish()

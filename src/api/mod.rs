@@ -9,6 +9,7 @@ mod picture;
 mod reader;
 mod related;
 mod search;
+mod senses;
 mod similar;
 mod similar_items;
 mod sources;

@@ -1,10 +1,11 @@
 //! What the SQL functions that read a space share: their common arguments, and the form of their rows.
 
+use serde::de::DeserializeOwned;
 use tagsim_core::TagId;
 
 use crate::pg::{Call, Cell, Key, Problem, Rows, Scratch, Type, Value, types};
 use crate::readers::Reader;
-use crate::space::{Maintenance, Space};
+use crate::space::{Maintenance, Space, choice};
 use crate::wakeup::{self, Work};
 
 /// Opens the space that the argument `space` names, in the scope that `scope` names.
@@ -26,6 +27,11 @@ pub fn open_reader(call: &Call) -> Reader {
     }
 }
 
+/// An argument that names one of an enum's variants. Before ALTER EXTENSION UPDATE it may be missing.
+pub fn later_choice<T: DeserializeOwned>(call: &Call, name: &str, before: T) -> T {
+    if call.has(name) { choice(name, &call.required_string(name)) } else { before }
+}
+
 /// The argument `n`, where null asks for all.
 pub fn limit(call: &Call) -> usize {
     call.get::<i32>("n").map_or(usize::MAX, |n| {
@@ -43,37 +49,55 @@ pub fn stored_value(stored: Type, argument: Cell) -> Option<Value> {
     stored.convert(&form, form.key(argument)?)
 }
 
-/// The tags that some values of a function's form stand for. Text stands for a name, if the space has names.
-fn tags<'a>(reader: &Reader, form: Type, keys: impl Iterator<Item = Key<'a>>) -> Vec<Value> {
+/// The tag that each value of a function's form stands for. Text stands for a name, if the space has names.
+pub fn tags(reader: &Reader, form: Type, values: &[Value]) -> Vec<Option<Value>> {
     match (form.oid == types::TEXT).then(|| reader.names()).flatten() {
-        Some(names) => names.tags(reader, &Vec::from_iter(keys.map(|key| form.own(key)))),
-        None => keys.filter_map(|key| reader.tag_type().convert(&form, key)).collect(),
+        Some(names) => names.tags(reader, values),
+        None => values.iter().map(|value| reader.tag_type().convert(&form, form.borrow(value))).collect(),
     }
+}
+
+/// The other way round. `None` for a tag without a name.
+pub fn in_form(reader: &Reader, form: Type, tags: &[Value]) -> Vec<Option<Value>> {
+    if form.oid == types::TEXT {
+        return reader.texts(tags.iter());
+    }
+    tags.iter().map(|tag| form.convert(&reader.tag_type(), reader.tag_type().borrow(tag))).collect()
 }
 
 pub fn tag(reader: &Reader, argument: Cell) -> Option<Value> {
     let form = Type::plain(argument.type_oid());
-    tags(reader, form, std::iter::once(form.key(argument)?)).pop()
+    tags(reader, form, &[form.own(form.key(argument)?)]).pop()?
 }
 
 pub fn tag_id(reader: &Reader, argument: Cell) -> Option<TagId> {
     reader.id_of(&tag(reader, argument)?)
 }
 
-/// The known tags in an array, or in a text such as `{a,b}`. Each comes once, in the order of the tags' values.
-pub fn tag_ids(reader: &Reader, argument: Cell) -> Vec<TagId> {
+/// The argument `name`, which is an array or a text such as `{a,b}`: the type of its elements, and each of them once.
+pub fn elements(call: &Call, name: &str) -> (Type, Vec<Value>) {
+    let argument = call.argument(name);
     let (mut form, mut parsed) = (Type::plain(argument.type_oid()), None);
     if form.oid == types::TEXT {
-        (form, parsed) = (Type::plain(types::TEXT_ARRAY), parse_array(argument));
+        (form, parsed) = (Type::plain(types::TEXT_ARRAY), parse_array(name, argument));
     }
     let (element, memory) = (form.element().expect("a form takes an array"), Scratch::new());
     let array = parsed.as_ref().map_or(argument, |array| form.cell(array).within(&memory));
-    reader.ids_of(tags(reader, element, element.elements(array)))
+    let mut values: Vec<_> = element.elements(array).map(|key| element.own(key)).collect();
+    values.sort_unstable_by(|a, b| element.compare(a, b));
+    values.dedup_by(|a, b| element.compare(a, b).is_eq());
+    (element, values)
 }
 
-fn parse_array(literal: Cell) -> Option<Value> {
+/// The vocabulary's tags in the argument `tags`. Each comes once, in the order of the tags' values.
+pub fn tag_ids(call: &Call, reader: &Reader) -> Vec<TagId> {
+    let (form, values) = elements(call, "tags");
+    reader.ids_of(tags(reader, form, &values).into_iter().flatten().collect())
+}
+
+fn parse_array(name: &str, literal: Cell) -> Option<Value> {
     if !matches!(literal.bytes()?.trim_ascii_start(), [b'{' | b'[', ..]) {
-        Problem::invalid(format!("tags is \"{}\", which is not an array", literal.string()?))
+        Problem::invalid(format!("{name} is \"{}\", which is not an array", literal.string()?))
             .hint("Give the tags as ARRAY['a', 'b'] or as '{a,b}'.")
             .raise();
     }

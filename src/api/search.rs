@@ -1,24 +1,70 @@
-//! `search`: the items that fit some tags best, in any spelling and in one sense.
+//! `search` and `resolve_tag`: the items and the tags that a visitor may have meant.
 
-use super::reader::{KeyedRows, limit, open_reader, tag_id, tag_ids};
-use crate::pg::{Call, Cell, sql_functions};
-use crate::readers::search::Spellings;
-use crate::readers::{self, VisibleItems};
+use serde::Deserialize;
+use tagsim_core::Typed;
 
-sql_functions!(search);
+use super::reader::{KeyedRows, elements, later_choice, limit, open_reader, tag_id, tags};
+use crate::compute::Compute;
+use crate::pg::{Call, Cell, Problem, Scratch, Type, Value, sql_functions, text, types};
+use crate::readers::search::{self, Given, Request};
+use crate::readers::{Reader, VisibleItems, typed};
+
+sql_functions!(search, resolve_tag);
+
+/// Each word is compared with all tags.
+const MOST_WORDS: usize = 1000;
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Needs {
+    Any,
+    All,
+}
 
 fn search(call: &Call) -> Cell<'_> {
-    let (n, reader) = (limit(call), open_reader(call));
-    let items = VisibleItems::open(&reader);
+    let (n, needs, reader) = (limit(call), later_choice(call, "match", Needs::Any), open_reader(call));
+    // Before ALTER EXTENSION UPDATE there are no such arguments.
+    let (skip, excluded) =
+        if call.has("skip") { (call.at_least_zero("skip"), words(call, "exclude", &reader)) } else { (0, Vec::new()) };
+    let mut items = VisibleItems::open(&reader);
     let rows = KeyedRows::new(call, items.item_type());
-    let mut in_vocabulary = reader.in_vocabulary();
-    let mut tags = tag_ids(&reader, call.argument("tags"));
-    tags.retain(&mut in_vocabulary);
-    let sense = tag_id(&reader, call.argument("sense")).filter(in_vocabulary);
-    let is_sense_unknown = sense.is_none() && !call.argument("sense").is_null();
-    if tags.is_empty() || is_sense_unknown {
+    let sense = tag_id(&reader, call.argument("sense")).filter(reader.in_vocabulary());
+    if sense.is_none() && !call.argument("sense").is_null() {
         return rows.finish();
     }
-    let spellings = if call.required("variants") { Spellings::WithVariants } else { Spellings::AsGiven };
-    rows.scored(readers::search::search(&reader, &items, tags, sense, spellings, n))
+    let request =
+        Request { words: words(call, "tags", &reader), excluded, needs_all_words: needs == Needs::All, sense };
+    rows.scored(search::search(&reader, &mut items, &request, n.saturating_add(skip)).into_iter().skip(skip))
+}
+
+fn words(call: &Call, name: &str, reader: &Reader) -> Vec<Given> {
+    let ((form, values), text_type) = (elements(call, name), Type::plain(types::TEXT));
+    if values.len() > MOST_WORDS {
+        Problem::invalid(format!("{name} has {} words, which is too many", values.len()))
+            .hint(format!("Search for at most {MOST_WORDS} at a time."))
+            .raise();
+    }
+    let (tags, has_spellings) =
+        (tags(reader, form, &values), call.required("variants") && reader.spelling_type().is_text());
+    let given = |(value, tag): (Value, Option<Value>)| {
+        let text = if form.oid == types::TEXT {
+            Some(value)
+        } else {
+            reader.texts(tag.iter().filter(|_| has_spellings)).pop().flatten()
+        };
+        Given { tag, text: text.filter(|_| has_spellings).map(|text| text::decode(text_type.borrow(&text).bytes)) }
+    };
+    values.into_iter().zip(tags).map(given).collect()
+}
+
+fn resolve_tag(call: &Call) -> Cell<'_> {
+    let (n, reader, mut rows) = (limit(call), open_reader(call), call.rows());
+    let typed = Vec::from_iter(call.argument("typed").string().map(|text| Typed::new(&text)));
+    let mut tags = typed::resolve(&reader, &typed, &Compute::new()).pop().unwrap_or_default();
+    tags.sort_by_key(|it| it.candidate.found);
+    let memory = Scratch::new();
+    for it in tags.iter().take(n) {
+        rows.push(&[memory.text(&it.text), Cell::of(i64::from(it.items)), memory.text(it.candidate.found.name())]);
+    }
+    rows.finish()
 }

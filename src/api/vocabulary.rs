@@ -11,7 +11,7 @@ fn tags(call: &Call) -> Cell<'_> {
     let reader = open_reader(call);
     let tag_type = reader.spelling_type();
     let mut rows = KeyedRows::new(call, tag_type);
-    for tag in vocabulary::most_used_first(&reader, &Compute::new(), |_| true) {
+    for tag in vocabulary::most_used_first(&reader, &Compute::new()) {
         rows.push(tag_type.borrow(&tag.value), [Cell::of(i64::from(tag.items))]);
     }
     rows.finish()

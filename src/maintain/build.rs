@@ -145,7 +145,13 @@ impl Build<'_> {
         storage.stats.write(model, used.iter().copied(), compute);
 
         let vocabulary = model.vocabulary().len() as u64;
-        scope.contents = Contents { token: process::random(), tag_ids, vocabulary, total_level: model.total_level(), ..scope.contents };
+        scope.contents = Contents {
+            token: process::random(),
+            tag_ids,
+            vocabulary,
+            total_level: model.total_level(),
+            ..scope.contents
+        };
         self.built.rare_tags += used.len() as u64 - vocabulary;
         if scope.value.is_some() {
             storage.scopes.insert(scope);
@@ -171,7 +177,8 @@ fn need_to_score(space: &Space, counts: &Counts) -> usize {
     let lists = ListRules { top_k: Some(lists.shown().min(SHORT_LIST)), ..lists };
     let tags = counts.items.iter().filter(|&&items| items >= min_count).count();
     let beside_matrix = memory_in_use().saturating_sub(MatrixSize::BYTES_PER_ENTRY * counts.entries());
-    beside_matrix + MatrixSize::of(counts, min_count).bytes(tags, Settings { lists, ..settings }, settings::max_threads())
+    beside_matrix
+        + MatrixSize::of(counts, min_count).bytes(tags, Settings { lists, ..settings }, settings::max_threads())
 }
 
 impl Built {

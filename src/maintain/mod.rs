@@ -19,7 +19,7 @@ mod users;
 mod verify;
 mod whereabouts;
 
-pub use cache::{forget, forget_all, read_model, reload_time, use_idle_time};
+pub use cache::{forget, forget_all, new_model, read_model, reload_time, use_idle_time};
 pub use pending::Pending;
 pub use refresh::Refreshed;
 pub use verify::verify;

@@ -3,7 +3,7 @@
 //! A build that may run out of memory goes through them twice: to count them, and to store them once it has its lists.
 //! So it fails before it has written anything.
 
-use tagsim_core::{Settings, PairSample, TagId};
+use tagsim_core::{PairSample, Settings, TagId};
 
 use super::Applier;
 use super::counter::{Intake, count_items};

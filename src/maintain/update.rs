@@ -159,6 +159,15 @@ impl<'a, 'whole> Update<'a, 'whole> {
         self.storage.stats.write(model, self.touched.into_iter(), self.compute);
         let (tag_ids, vocabulary) = (dictionary.ids() as u32, model.vocabulary().len() as u64);
         transaction::see_own_writes();
-        (Contents { token: process::random(), tag_ids, vocabulary, total_level: model.total_level(), ..self.contents }, self.loaded)
+        (
+            Contents {
+                token: process::random(),
+                tag_ids,
+                vocabulary,
+                total_level: model.total_level(),
+                ..self.contents
+            },
+            self.loaded,
+        )
     }
 }

@@ -186,6 +186,10 @@ pub struct Rows {
 }
 
 impl Rows {
+    pub fn columns(&self) -> usize {
+        self.types.len()
+    }
+
     pub fn column_type(&self, index: usize) -> Oid {
         self.types[index]
     }

@@ -1,8 +1,8 @@
 //! Gives the core's readers the stored statistics and counts.
 
-use tagsim_core::{Level, TagId, Weighting};
 use tagsim_core::pack::TagStats;
 use tagsim_core::readers::{Matrix, Vocabulary};
+use tagsim_core::{Level, TagId, Weighting};
 
 use super::Reader;
 use crate::compute::Compute;
@@ -16,12 +16,18 @@ pub struct StoredVocabulary<'a> {
     stats: StatsReader<'a>,
     min_count: u32,
     tag_ids: u32,
+    all_items: u64,
 }
 
 impl<'a> StoredVocabulary<'a> {
     pub fn new(reader: &'a Reader) -> Self {
         let stats = reader.stats();
-        Self { stats, min_count: reader.space.settings(reader.options()).min_count, tag_ids: reader.tag_ids() }
+        Self {
+            stats,
+            min_count: reader.space.settings(reader.options()).min_count,
+            tag_ids: reader.tag_ids(),
+            all_items: reader.scope().contents.items,
+        }
     }
 }
 
@@ -33,6 +39,14 @@ impl Vocabulary for StoredVocabulary<'_> {
 
     fn min_count(&self) -> u32 {
         self.min_count
+    }
+
+    fn all_items(&self) -> u64 {
+        self.all_items
+    }
+
+    fn items(&mut self, tag: TagId) -> u32 {
+        self.stats.get(tag).items
     }
 
     #[inline]
@@ -69,6 +83,14 @@ impl Vocabulary for StoredMatrix<'_> {
 
     fn min_count(&self) -> u32 {
         self.vocabulary.min_count()
+    }
+
+    fn all_items(&self) -> u64 {
+        self.vocabulary.all_items()
+    }
+
+    fn items(&mut self, tag: TagId) -> u32 {
+        self.vocabulary.items(tag)
     }
 
     #[inline]

@@ -13,7 +13,11 @@ pub mod neighbourhood;
 mod reader;
 pub mod related;
 pub mod search;
+pub mod senses;
 pub mod similar;
+pub mod similar_items;
+pub mod suggestions;
+pub mod typed;
 pub mod variants;
 pub mod vocabulary;
 

@@ -78,8 +78,8 @@ impl TagNames {
         self.look_up((&self.key, &self.name), &keys, None).into_iter().map(first).collect()
     }
 
-    /// The tags with these names, which are of type `text`. Of several with one name, it takes the scope's most used.
-    pub fn tags(&self, reader: &Reader, names: &[Value]) -> Vec<Value> {
+    /// The tag for each of these names, which are of type `text`. Of several with one name, it takes the scope's most used.
+    pub fn tags(&self, reader: &Reader, names: &[Value]) -> Vec<Option<Value>> {
         let (tag_type, text, sides) = (reader.tag_type(), Type::plain(types::TEXT), (&self.name, &self.key));
         let names: Vec<_> = names.iter().map(|name| self.name.of.convert(&text, text.borrow(name))).collect();
         let mut found = self.look_up(sides, &names, None);
@@ -97,6 +97,6 @@ impl TagNames {
             }
             tags.pop()
         };
-        found.into_iter().filter_map(most_used).collect()
+        found.into_iter().map(most_used).collect()
     }
 }

@@ -9,11 +9,14 @@ use tagsim_core::readers::Vocabulary;
 
 use super::matrix::StoredVocabulary;
 use super::names::TagNames;
+use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::transaction::{self, LatestSnapshot};
 use crate::pg::{Class, Code, OrRaise, Problem, Scratch, Type, Value, types};
 use crate::space::{Naming, Options, Space};
-use crate::storage::{CountReader, CountTable, Scope, Scopes, State, StateTable, StatsReader, StatsTable, TagTable};
+use crate::storage::{
+    CountReader, CountTable, NameTable, Scope, Scopes, State, StateTable, StatsReader, StatsTable, TagTable,
+};
 
 /// Opens each table when it is first needed. All reads use the calling statement's snapshot.
 pub struct Reader {
@@ -121,6 +124,18 @@ impl Reader {
 
     pub fn id_of(&self, tag: &Value) -> Option<TagId> {
         self.tags.ids()(tag)
+    }
+
+    /// The id of a tag outside the vocabulary. It goes through all tags.
+    pub(super) fn rare_id_of(&self, tag: &Value, compute: &Compute) -> Option<TagId> {
+        let (tag_type, mut found) = (self.tag_type(), None);
+        self.all_tags()
+            .scan(self.tag_ids() as usize, compute, |id, key| found = found.or(tag_type.equal(tag, key).then_some(id)));
+        found
+    }
+
+    pub(super) fn all_tags(&self) -> NameTable {
+        NameTable::open(&self.scopes, self.tag_type())
     }
 
     /// The ids of the known tags among these, each once and in the order of the tags' values.

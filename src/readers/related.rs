@@ -3,27 +3,34 @@
 use tagsim_core::readers::{self, Vocabulary};
 use tagsim_core::{Association, TagId};
 
-use super::Reader;
 use super::matrix::{StoredMatrix, StoredVocabulary};
+use super::{Reader, VisibleItems};
 use crate::compute::Compute;
 use crate::pg::Value;
-use crate::storage::NameTable;
 
 /// The `n` best tags, each with its score and the number of items that it shares with `tag`.
 pub fn related_tags(reader: &Reader, tag: TagId, measure: Association, n: usize) -> Vec<(Value, (f32, u32))> {
-    let contenders = readers::related_tags(&mut StoredMatrix::new(reader, &Compute::new()), tag, measure, n);
-    reader.best_with(contenders, n).into_iter().map(|(tag, score, shared)| (tag, (score, shared))).collect()
+    best(reader, readers::related_tags(&mut StoredMatrix::new(reader, &Compute::new()), tag, measure, n), n)
 }
 
-pub fn suggest_tags(reader: &Reader, given: &[TagId], n: usize) -> Vec<(Value, f32)> {
-    let contenders = readers::suggest_tags(&mut StoredMatrix::new(reader, &Compute::new()), given, n);
-    reader.best(contenders, n)
+/// The same for the items that have all of the first tags and none of the second. The ids are those of `items`.
+pub fn facet_tags(
+    reader: &Reader,
+    items: &VisibleItems,
+    tags: (&[TagId], &[TagId]),
+    measure: Association,
+    n: usize,
+) -> Vec<(Value, (f32, u32))> {
+    best(reader, readers::facet_tags(items, &mut StoredMatrix::new(reader, &Compute::new()), tags, measure, n), n)
+}
+
+fn best(reader: &Reader, contenders: Vec<(TagId, f32, u32)>, n: usize) -> Vec<(Value, (f32, u32))> {
+    reader.best_with(contenders, n).into_iter().map(|(tag, score, shared)| (tag, (score, shared))).collect()
 }
 
 /// Visits each pair of vocabulary tags that share an item, both ways round. The tags come as values of type `text`.
 pub fn cooccurrence(reader: &Reader, mut visit: impl FnMut(&Value, &Value, u32)) {
-    let names = NameTable::open(&reader.scopes, reader.tag_type());
-    let dictionary = names.dictionary(reader.tag_ids() as usize, &Compute::new());
+    let dictionary = reader.all_tags().dictionary(reader.tag_ids() as usize, &Compute::new());
     let mut vocabulary = StoredVocabulary::new(reader);
     let tags: Vec<TagId> = (0..reader.tag_ids()).filter(|&tag| vocabulary.holds(tag)).collect();
     let mut names = vec![None; dictionary.ids()];

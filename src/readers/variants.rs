@@ -1,63 +1,49 @@
-//! Sorts the vocabulary into families of tags that spell one word.
+//! Sorts the vocabulary into families of tags that spell one word, and finds other tags that may be one.
 
-use foldhash::{HashMap, HashSet};
-use tagsim_core::readers::{self, Matrix};
-use tagsim_core::{Measure, Spelling, TagId, VariantRules, Variants};
+use tagsim_core::{Duplicate, VariantRules, Variants, Weighting, duplicates, readers};
 
 use super::Reader;
 use super::matrix::StoredMatrix;
 use super::vocabulary::{Tag, most_used_first};
 use crate::compute::Compute;
-use crate::pg::{OrRaise, Type, text, types};
+use crate::maintain::new_model;
+use crate::pg::{OrRaise, Value, text};
+use crate::space::Options;
 
 /// Visits each family of the vocabulary, with its label first. The tags must be text.
 pub fn spelling_variants(reader: &Reader, rules: &VariantRules, mut visit: impl FnMut(&[&Tag])) {
     let compute = Compute::new();
-    let tags = most_used_first(reader, &compute, |_| true);
-    families(reader, &tags, rules, &compute).iter().for_each(|family| visit(family));
-}
-
-/// Sorts text tags from `most_used_first` into families, each with its label first.
-pub(super) fn families<'a>(
-    reader: &Reader,
-    tags: &'a [Tag],
-    rules: &VariantRules,
-    compute: &Compute,
-) -> Vec<Vec<&'a Tag>> {
-    let families = links(reader, tags, rules, compute).families(tags.len(), cosines(reader, tags, compute));
-    families.into_iter().map(|family| family.into_iter().map(|place| &tags[place as usize]).collect()).collect()
-}
-
-/// The family of each of these text tags of the vocabulary, under the default rules and with its label first.
-pub(super) fn families_of(reader: &Reader, given: &[TagId], compute: &Compute) -> Vec<Vec<TagId>> {
-    let (values, text_type) =
-        (Vec::from_iter(given.iter().copied().map(reader.tags.values())), Type::plain(types::TEXT));
-    let names = reader.texts(values.iter()).into_iter().flatten();
-    let names: Vec<String> = names.map(|name| text::decode(text_type.borrow(&name).bytes)).collect();
-    // All variants of a tag have its initial, so tags with other initials need not be compared.
-    let initials: HashSet<_> = names.iter().map(|name| Spelling::initial(name)).collect();
-    let tags = most_used_first(reader, compute, |key| initials.contains(&Spelling::initial(&text::decode(key.bytes))));
-    let links = links(reader, &tags, &VariantRules::DEFAULT, compute);
-    let mut cosine = cosines(reader, &tags, compute);
-    let places: HashMap<TagId, u32> = tags.iter().map(|tag| tag.id).zip(0..).collect();
-    let ids = |family: Vec<u32>| family.into_iter().map(|place| tags[place as usize].id).collect();
-    given.iter().map(|tag| places.get(tag).map_or(vec![*tag], |&place| ids(links.family(place, &mut cosine)))).collect()
-}
-
-/// The links that the tags' spellings propose.
-fn links(reader: &Reader, tags: &[Tag], rules: &VariantRules, compute: &Compute) -> Variants {
-    let spelling_type = reader.spelling_type();
-    let name = |tag: &Tag| text::decode(spelling_type.borrow(&tag.value).bytes);
-    let names: Vec<String> = tags.iter().inspect(|_| compute.step(1)).map(name).collect();
-    compute.run(|monitor| Variants::new(&names, rules, monitor))
-}
-
-/// Returns a function that gives the cosine of two tags, by their places in `tags`.
-fn cosines<'a>(reader: &'a Reader, tags: &'a [Tag], compute: &'a Compute) -> impl FnMut(u32, u32) -> f32 {
-    let mut matrix = StoredMatrix::new(reader, compute);
-    move |a, b| {
-        matrix.allow_interrupt();
-        let (tag, other) = (tags[a as usize].id, tags[b as usize].id);
-        readers::similarity(&mut matrix, tag, other, Measure::Cosine).or_raise().unwrap_or(0.0)
+    let tags = most_used_first(reader, &compute);
+    for family in families(reader, &tags, rules, &compute) {
+        visit(&Vec::from_iter(family.into_iter().map(|place| &tags[place as usize])));
     }
+}
+
+/// Visits the `n` likeliest merges, each with the tag and the one to merge it into. The tags must be text.
+pub fn duplicate_tags(reader: &Reader, n: usize, mut visit: impl FnMut([&Value; 2], &Duplicate)) {
+    let compute = Compute::new();
+    let tags = most_used_first(reader, &compute);
+    let families = families(reader, &tags, &VariantRules::DEFAULT, &compute);
+    let named: Vec<_> = tags.iter().map(|tag| tag.id).zip(texts(reader, &tags, &compute)).collect();
+    // The stored lists may be short or filtered, and under counts they make popular tags look alike.
+    let options = Options { weighting: Weighting::Ppmi, min_count: reader.options().min_count, ..Options::default() };
+    let (counts, dictionary) =
+        (reader.vocabulary_counts(&compute), reader.all_tags().dictionary(reader.tag_ids() as usize, &compute));
+    let mut model = new_model(&reader.space, counts, &dictionary, &options, None, &compute);
+    let found =
+        compute.run(|monitor| model.score(monitor).and_then(|()| duplicates(&model, &named, &families, monitor)));
+    found.iter().take(n).for_each(|it| visit([it.tag, it.into].map(|place| &tags[place as usize].value), it));
+}
+
+/// Sorts text tags from `most_used_first` into families. Each holds their places, with its label's first.
+pub(super) fn families(reader: &Reader, tags: &[Tag], rules: &VariantRules, compute: &Compute) -> Vec<Vec<u32>> {
+    let (mut matrix, texts) = (StoredMatrix::new(reader, compute), texts(reader, tags, compute));
+    let agree =
+        |a, b, doubt| readers::are_one_word(&mut matrix, [a, b].map(|place| tags[place as usize].id), doubt).or_raise();
+    compute.run(|monitor| Variants::new(&texts, rules, monitor)).families(tags.len(), agree)
+}
+
+fn texts(reader: &Reader, tags: &[Tag], compute: &Compute) -> Vec<String> {
+    let spelling_type = reader.spelling_type();
+    tags.iter().inspect(|_| compute.step(1)).map(|tag| text::decode(spelling_type.borrow(&tag.value).bytes)).collect()
 }

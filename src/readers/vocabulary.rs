@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 use tagsim_core::readers::Vocabulary;
-use tagsim_core::{Hierarchy, TagId};
+use tagsim_core::{Counts, Hierarchy, TagId};
 
 use super::Reader;
 use super::matrix::StoredVocabulary;
 use crate::compute::Compute;
-use crate::pg::{Key, Problem, Type, Value, types};
+use crate::pg::{Problem, Type, Value, types};
 
 pub struct Tag {
     pub id: TagId,
@@ -17,22 +17,27 @@ pub struct Tag {
 }
 
 impl Reader {
+    pub(super) fn vocabulary_counts(&self, compute: &Compute) -> Counts {
+        let mut vocabulary = StoredVocabulary::new(self);
+        let items: Vec<u32> =
+            (0..self.tag_ids()).map(|tag| vocabulary.stats(tag).map_or(0, |stats| stats.items)).collect();
+        Counts { rows: self.counts().rows(items.len(), |tag| items[tag as usize] > 0, compute), items }
+    }
+
     /// Variants and clusters work on the tags' names if there are any, and else on the tags themselves.
     pub fn spelling_type(&self) -> Type {
         if self.names().is_some() { Type::plain(types::TEXT) } else { self.tag_type() }
     }
 }
 
-/// The `wanted` tags of the vocabulary. A tie goes to the lower tag.
-pub fn most_used_first(reader: &Reader, compute: &Compute, wanted: impl Fn(Key) -> bool) -> Vec<Tag> {
+/// The tags of the vocabulary that have a text. A tie goes to the lower tag.
+pub fn most_used_first(reader: &Reader, compute: &Compute) -> Vec<Tag> {
     let (tag_type, mut vocabulary, mut tags) = (reader.tag_type(), StoredVocabulary::new(reader), Vec::new());
     reader.tags.scan(compute, |id, key| {
         if id >= reader.tag_ids() {
             Problem::damaged("a tag's id is out of range").raise();
         }
-        if let Some(stats) = vocabulary.stats(id)
-            && (reader.names().is_some() || wanted(key))
-        {
+        if let Some(stats) = vocabulary.stats(id) {
             tags.push(Tag { id, value: tag_type.own(key), items: stats.items });
         }
     });
@@ -42,7 +47,6 @@ pub fn most_used_first(reader: &Reader, compute: &Compute, wanted: impl Fn(Key) 
         tags.sort_unstable_by(|a, b| tag_type.compare(&a.value, &b.value));
         let names = reader.texts(tags.iter().map(|tag| &tag.value));
         tags = tags.into_iter().zip(names).filter_map(|(tag, name)| Some(Tag { value: name?, ..tag })).collect();
-        tags.retain(|tag| wanted(spelling_type.borrow(&tag.value)));
     }
     tags.sort_by(|a, b| b.items.cmp(&a.items).then_with(|| spelling_type.compare(&a.value, &b.value)));
     tags
@@ -51,7 +55,7 @@ pub fn most_used_first(reader: &Reader, compute: &Compute, wanted: impl Fn(Key) 
 /// Visits each tag with each broader one and the probability. Both come in the order of `most_used_first`.
 pub fn tag_hierarchy(reader: &Reader, min_probability: f64, mut visit: impl FnMut(&Value, &Value, f32)) {
     let compute = Compute::new();
-    let tags = most_used_first(reader, &compute, |_| true);
+    let tags = most_used_first(reader, &compute);
     compute.reserve(Hierarchy::BYTES_PER_TAG * reader.tag_ids() as usize);
     let mut items = vec![0; reader.tag_ids() as usize];
     tags.iter().for_each(|tag| items[tag.id as usize] = tag.items);

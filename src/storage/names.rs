@@ -4,7 +4,7 @@ use tagsim_core::TagId;
 
 use super::{CHUNK_TAGS, Scopes, put_chunks};
 use crate::compute::Compute;
-use crate::pg::{OrRaise, Problem, Table, Type, types};
+use crate::pg::{Key, OrRaise, Problem, Table, Type, types};
 use crate::source::Dictionary;
 use crate::space::column_type;
 
@@ -32,20 +32,27 @@ impl NameTable {
         });
     }
 
-    pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {
-        compute.reserve(tag_ids * Dictionary::BYTES_PER_TAG);
-        let mut values = vec![None; tag_ids];
+    /// Visits each tag, in no order.
+    #[inline]
+    pub fn scan(&self, tag_ids: usize, compute: &Compute, mut visit: impl FnMut(TagId, Key)) {
         self.table.scan(|row| {
             let first = row.cell(0).get::<i32>().unwrap_or(-1) as u32 as usize * CHUNK_TAGS as usize;
             for (id, key) in
                 (first..).zip(self.stored_type.places(row.cell(1))).filter_map(|(id, key)| Some((id, key?)))
             {
                 compute.step(1 + key.bytes.len() as u32 / 256);
-                let value =
-                    values.get_mut(id).unwrap_or_else(|| Problem::damaged("a tag's id is out of range").raise());
-                *value = Some(self.tag_type.own(key));
+                if id >= tag_ids {
+                    Problem::damaged("a tag's id is out of range").raise();
+                }
+                visit(id as TagId, key);
             }
         });
+    }
+
+    pub fn dictionary(&self, tag_ids: usize, compute: &Compute) -> Dictionary {
+        compute.reserve(tag_ids * Dictionary::BYTES_PER_TAG);
+        let mut values = vec![None; tag_ids];
+        self.scan(tag_ids, compute, |id, key| values[id as usize] = Some(self.tag_type.own(key)));
         Dictionary::with_values(self.tag_type, values)
     }
 }

@@ -1,6 +1,7 @@
 //! Black-box tests of tagsim. Each test has a cluster of its own, started from the PostgreSQL in `$TAGSIM_BINDIR`,
 //! which must have the extension installed.
 
+mod facets;
 mod harness;
 
 mod backups;

@@ -214,3 +214,37 @@ fn an_unknown_or_rare_tag_gives_no_rows_and_no_error() {
         assert_eq!(db.count(&format!("tagsim.similar_items({arguments})")), 0);
     }
 }
+
+#[test]
+fn a_prefix_keeps_the_suggestions_that_start_so_and_fills_up_with_the_most_used() {
+    let db = Spec::MANUAL.create(&site()).db;
+    for (given, method) in [("{t20}", "counts"), ("{t20,t2}", "neighbours"), ("{}", "counts")] {
+        let suggested = |more| format!("tagsim.suggest_tags('cosines', '{given}', {more}, method => '{method}')");
+        let expected = format!(
+            r#"SELECT tag, coalesce(score, 0) FROM tagsim.tags('cosines') LEFT JOIN {} USING (tag)
+               WHERE tag LIKE 't2%' AND tag <> ALL ('{given}')
+               ORDER BY 2 DESC, CASE WHEN score IS NULL THEN items END DESC, tag COLLATE "C" LIMIT 8"#,
+            suggested("NULL")
+        );
+        assert_eq!(db.rows(&format!("SELECT * FROM {}", suggested("8, 'T2'"))), db.rows(&expected));
+    }
+}
+
+#[test]
+fn neighbours_suggest_what_goes_with_the_tags_together() {
+    let db = empty_site(&[]);
+    for (first, tags) in [
+        (0, "apple fruit red ripe"),
+        (10, "apple fruit green sour"),
+        (40, "store fruit shop cart"),
+        (20, "store fruit town bag"),
+        (30, "apple store iphone"),
+    ] {
+        (first..first + 10).for_each(|item| db.run(&photo(item, tags)));
+    }
+    Spec::MANUAL.create(&db);
+    let best = |method| {
+        db.text(&format!("SELECT tag FROM tagsim.suggest_tags('cosines', '{{apple,store}}', 1, method => '{method}')"))
+    };
+    assert_eq!(["counts", "neighbours"].map(best), ["fruit", "iphone"]);
+}

@@ -173,3 +173,19 @@ fn a_session_that_has_read_a_space_follows_changes_to_its_definition() {
     db.run("REVOKE SELECT ON cosines FROM guest");
     guest.assert_refused("SELECT tagsim.similar_items('cosines', 1)", &["42501"], "cosines");
 }
+
+#[test]
+fn rare_tags_can_weigh_more_and_the_item_need_not_be_saved() {
+    let space = Spec { min_count: 8, ..Spec::MANUAL }.create(&site());
+    let expected = space.expected(
+        ", weights AS (SELECT tag, floor(16 * ln(100 / count(*)::float8) ^ 2) + 1 AS weight FROM kept GROUP BY tag),
+         sums AS (SELECT item, sum(weight) AS whole, sum(weight) FILTER (WHERE tag IN ('t0', 't3', 't7')) AS shared
+                  FROM kept JOIN weights USING (tag) GROUP BY item)
+         SELECT item::text, (shared / sqrt(whole * (SELECT sum(weight) FROM weights WHERE tag IN ('t0', 't3', 't7'))))::real
+         FROM sums WHERE shared > 0",
+    );
+    let db = &space.db;
+    db.assert_same("SELECT * FROM tagsim.similar_items_to('cosines', '{t0,t3,t7,t7,unknown}', NULL, 'idf')", &expected);
+    db.run(&photo(100, "t0 t3 t7"));
+    db.assert_same("SELECT * FROM tagsim.similar_items('cosines', '100', NULL, 'idf')", &expected);
+}

@@ -8,14 +8,17 @@ fn tags_lists_the_vocabulary_from_the_most_used_down() {
     space.follow(&[photo(100, "t0 t1 t2 t3 t4"), "DELETE FROM annotations WHERE tag = 't2'".into()].join(";"));
     space.db.assert_same(
         "SELECT * FROM tagsim.tags('cosines') WITH ORDINALITY",
-        &space.expected(r#"SELECT tag, count(*), rank() OVER (ORDER BY count(*) DESC, tag COLLATE "C") FROM kept GROUP BY 1"#),
+        &space.expected(
+            r#"SELECT tag, count(*), rank() OVER (ORDER BY count(*) DESC, tag COLLATE "C") FROM kept GROUP BY 1"#,
+        ),
     );
 }
 
 #[test]
 fn the_hierarchy_leaves_out_the_links_that_follow_from_others() {
     let db = empty_site(&[]);
-    let photos = ["kitten cat animal", "kitten cat animal cute", "cat animal", "cat animal", "cat", "dog animal cute", "animal"];
+    let photos =
+        ["kitten cat animal", "kitten cat animal cute", "cat animal", "cat animal", "cat", "dog animal cute", "animal"];
     (0..).zip(photos).for_each(|(item, tags)| db.run(&photo(item, tags)));
     db.run(&photo(9, "animal"));
     Spec::MANUAL.create(&db);

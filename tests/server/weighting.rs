@@ -1,6 +1,6 @@
 //! `weighting => 'ppmi'`, outside the random histories.
 
-use crate::harness::{Fleet, Spec, alter, annotate, site};
+use crate::harness::{Fleet, Spec, annotate, site};
 use crate::readers::assert_similar_tags;
 
 const PPMI: Spec = Spec { weighting: Some("ppmi"), min_count: 6, ..Spec::MANUAL };
@@ -25,7 +25,7 @@ fn the_weighting_is_an_option() {
     let mut space = Spec { weighting: None, ..PPMI }.create(&site());
     assert_eq!(space.status("weighting"), "count");
     for weighting in ["ppmi", "count"] {
-        alter(&space, &format!(r#"{{"weighting": "{weighting}"}}"#));
+        space.db.run(&format!(r#"SELECT tagsim.alter_space('cosines', '{{"weighting": "{weighting}"}}')"#));
         space.spec.weighting = Some(weighting);
         assert_eq!(space.status("weighting"), weighting);
         space.assert_exact();

@@ -71,7 +71,9 @@ impl MatrixSize {
             Collector::BYTES_PER_SLOT + lists.kept().min(LONGEST_FULL_LIST).min(tags) * Collector::BYTES_PER_ENTRY;
         // Weights are a second matrix beside the counts, and few of them are 1.
         let (matrices, above_one) = if weighting == Weighting::Ppmi { (2, self.entries) } else { (1, self.above_one) };
-        matrices * Self::BYTES_PER_ENTRY * self.entries + kernel::bytes(tags, self.entries, above_one, threads) + tags * list
+        matrices * Self::BYTES_PER_ENTRY * self.entries
+            + kernel::bytes(tags, self.entries, above_one, threads)
+            + tags * list
     }
 
     /// In the matrix alone.

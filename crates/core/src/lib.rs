@@ -32,7 +32,7 @@ pub use association::Association;
 pub use carriers::Carriers;
 pub use change::{Change, add_up};
 pub use clean::clean_tag;
-pub use clusters::{Centroid, ClusterRules, Vector, clusters};
+pub use clusters::{Cluster, ClusterRules, clusters};
 pub use count::{Counts, Incidence};
 pub use error::{Error, Result};
 pub use footprint::{MatrixSize, PairSample};
@@ -46,7 +46,7 @@ pub use posts::{Company, UserChange, companies};
 pub use row::{Row, RowBuilder, entries, merge_changes};
 pub use scoring::Dots;
 pub use sum::ChangeSum;
-pub use variants::{Spelling, VariantRules, Variants};
+pub use variants::{Doubt, Duplicate, Match, Prefix, Reason, Spelling, Typed, VariantRules, Variants, duplicates};
 pub use weighting::{Level, Weighting, level};
 
 /// Identifies a tag for as long as an item carries it.

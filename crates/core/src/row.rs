@@ -1,5 +1,7 @@
 //! One row of the co-occurrence matrix.
 
+use itertools::Itertools;
+
 use crate::{Error, Monitor, Result};
 
 /// Counts above zero, by rising dimension. Rows are allocated one by one, so that a batch replaces only its own.
@@ -16,6 +18,12 @@ pub fn entries(row: &Row) -> impl DoubleEndedIterator<Item = (u32, u32)> + Exact
 pub(crate) fn squared_length(row: &Row) -> Result<u64> {
     let sum: u128 = row.data().iter().map(|&count| u128::from(u64::from(count).pow(2))).sum();
     sum.try_into().map_err(|_| Error::Overflow("the squared length of a tag's vector"))
+}
+
+/// Over the `wanted` dimensions.
+pub(crate) fn dot(row: &Row, other: &Row, mut wanted: impl FnMut(u32) -> bool) -> u64 {
+    let both = entries(row).merge_join_by(entries(other), |a, b| a.0.cmp(&b.0)).filter_map(|pair| pair.both());
+    both.filter(|(a, _)| wanted(a.0)).fold(0, |dot, (a, b)| dot.wrapping_add(u64::from(a.1) * u64::from(b.1)))
 }
 
 pub(crate) fn add_count(count: u32, change: i64) -> Result<u32> {

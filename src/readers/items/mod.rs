@@ -3,6 +3,7 @@
 //! The item store stands in for the source only where it holds exactly what the caller would read there. Items with
 //! queued changes are always read from the source. With users the store holds posts, so it is not used.
 
+mod tags;
 mod visible;
 
 use std::cmp::Ordering;
@@ -11,6 +12,7 @@ use itertools::Itertools;
 use tagsim_core::TagId;
 use tagsim_core::readers::ItemSource;
 
+use self::tags::NamedTags;
 use self::visible::VisibleSource;
 use super::Reader;
 use crate::compute::Compute;
@@ -27,6 +29,7 @@ const QUEUE_MEMORY_DIVISOR: usize = 64;
 pub struct VisibleItems<'a> {
     reader: &'a Reader,
     source: VisibleSource<'a>,
+    tags: NamedTags<'a>,
     store: ItemTable,
     /// The keys for which the store is behind the source, in order. `None` if the store may not be used at all.
     queued: Option<Vec<Value>>,
@@ -42,11 +45,21 @@ impl<'a> VisibleItems<'a> {
         // would also conflict with every writer.
         let may_use_store = !source.has_policy && store.key_type.user.is_none() && !transaction::is_serializable();
         let queued = if may_use_store { queued_keys(reader, &compute) } else { None };
-        Self { reader, source, store, queued, compute }
+        Self { reader, source, tags: NamedTags::new(reader), store, queued, compute }
     }
 
     pub fn item_type(&self) -> Type {
         self.source.key_type.item
+    }
+
+    /// The id under which items come with a tag, which need not be in the vocabulary, nor have been counted yet.
+    pub fn id_of(&mut self, tag: &Value) -> TagId {
+        self.tags.add(tag, || self.reader.rare_id_of(tag, &self.compute))
+    }
+
+    /// The same if the caller knows whether the tag is stored, and under which id.
+    pub fn include(&mut self, tag: &Value, stored_id: Option<TagId>) -> TagId {
+        self.tags.add(tag, || stored_id)
     }
 }
 
@@ -54,6 +67,10 @@ impl ItemSource for VisibleItems<'_> {
     type Key = Value;
     /// The values of the tags to look for.
     type Query = Vec<Value>;
+
+    fn tag_ids(&self) -> usize {
+        self.tags.tag_ids()
+    }
 
     #[inline]
     fn compare(&self, a: &Value, b: &Value) -> Ordering {
@@ -63,14 +80,16 @@ impl ItemSource for VisibleItems<'_> {
     /// An item that is hidden from the caller, or was skipped for having too many tags, has none.
     fn tags_of(&self, item: &Value) -> Vec<TagId> {
         if self.is_current_in_store(item) {
-            return self.store.tags_of(item, self.reader.tag_ids() as usize).into_vec();
+            let mut found = Vec::new();
+            self.store.tags_of(std::slice::from_ref(item), self.tag_ids(), |tags| found = tags.to_vec());
+            return found;
         }
-        let found = self.source.with_keys(std::slice::from_ref(item), &self.compute).next();
+        let found = self.source.with_keys(std::slice::from_ref(item), &self.tags, &self.compute).next();
         found.map(|item| item.tags.into_vec()).unwrap_or_default()
     }
 
     fn prepare(&self, tags: &[TagId]) -> Vec<Value> {
-        tags.iter().copied().map(self.reader.tags.values()).collect()
+        tags.iter().copied().map(self.tags.values()).collect()
     }
 
     fn cost(&self, tags: &Vec<Value>) -> f64 {
@@ -78,7 +97,7 @@ impl ItemSource for VisibleItems<'_> {
     }
 
     fn run(&self, tags: &Vec<Value>, mut visit: impl FnMut(Value, &[TagId])) {
-        self.source.with_tags(tags, &self.compute).for_each(|item| visit(item.key, &item.tags));
+        self.source.with_tags(tags, &self.tags, &self.compute).for_each(|item| visit(item.key, &item.tags));
     }
 
     fn stored_items(&self) -> Option<u64> {
@@ -95,12 +114,20 @@ impl ItemSource for VisibleItems<'_> {
         queued.binary_search_by(|key| self.compare(key, item)).is_err()
     }
 
+    fn changed_items(&self) -> usize {
+        self.queued.as_ref().map_or(0, Vec::len)
+    }
+
     fn scan_changed(&self, mut visit: impl FnMut(Value, &[TagId])) {
         if let Some(queued) = &self.queued
             && !queued.is_empty()
         {
-            self.source.with_keys(queued, &self.compute).for_each(|item| visit(item.key, &item.tags));
+            self.source.with_keys(queued, &self.tags, &self.compute).for_each(|item| visit(item.key, &item.tags));
         }
+    }
+
+    fn scan_outdated(&self, visit: impl FnMut(&[TagId])) {
+        self.store.tags_of(self.queued.as_deref().unwrap_or_default(), self.tag_ids(), visit);
     }
 }
 

@@ -4,6 +4,7 @@
 
 use itertools::Either;
 
+use super::tags::NamedTags;
 use crate::compute::Compute;
 use crate::pg::lock::Mode;
 use crate::pg::text::quote_name;
@@ -96,16 +97,25 @@ impl<'a> VisibleSource<'a> {
     }
 
     /// The items that carry any of these tags.
-    pub fn with_tags(&self, tags: &[Value], compute: &Compute) -> impl Iterator<Item = Item> {
-        self.read(|memory| self.select_by_tags(memory, tags), compute)
+    pub fn with_tags(&self, tags: &[Value], named: &NamedTags, compute: &Compute) -> impl Iterator<Item = Item> {
+        self.read(|memory| self.select_by_tags(memory, tags), named, compute)
     }
 
-    pub fn with_keys(&self, keys: &[Value], compute: &Compute) -> impl Iterator<Item = Item> {
-        self.read(|memory| (self.select_keys("$1"), self.key_type.item.array(memory, keys.iter().map(Some))), compute)
+    pub fn with_keys(&self, keys: &[Value], named: &NamedTags, compute: &Compute) -> impl Iterator<Item = Item> {
+        self.read(
+            |memory| (self.select_keys("$1"), self.key_type.item.array(memory, keys.iter().map(Some))),
+            named,
+            compute,
+        )
     }
 
-    /// Each item comes with the ids of those of its tags that the space knows, and with none if it has too many.
-    fn read(&self, query: impl FnOnce(&Memory) -> (String, Cell<'_>), compute: &Compute) -> impl Iterator<Item = Item> {
+    /// Each item comes with the ids of those of its tags that have one, and with none if it has too many.
+    fn read(
+        &self,
+        query: impl FnOnce(&Memory) -> (String, Cell<'_>),
+        named: &NamedTags,
+        compute: &Compute,
+    ) -> impl Iterator<Item = Item> {
         let key_type = self.key_type.without_scope();
         let mut sources = self.with_settings(|| {
             let memory = Scratch::new();
@@ -114,7 +124,7 @@ impl<'a> VisibleSource<'a> {
             Source::query(&self.reader.space, &select, &parameters, (key_type, self.tags_type), compute)
         });
         let (items, met) = sources.pop().expect("there is one without scopes").into_items(Vec::new());
-        let mut stored_id = self.reader.tags.ids();
+        let mut stored_id = named.ids();
         let ids: Vec<_> = (0..met.ids()).map(|tag| stored_id(met.value(tag as _))).collect();
         let items = items.map(move |item| {
             compute.step(1);

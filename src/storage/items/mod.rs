@@ -20,7 +20,7 @@ pub use self::writer::ItemWriter;
 use super::Scopes;
 use crate::compute::{Compute, STEPS_IN_A_ROW};
 use crate::pg::{Cell, Key, Memory, OrRaise, Problem, Scratch, Table, Tuple, TupleId, Type, Value, types};
-use crate::source::{Item, KeyType, TagSet};
+use crate::source::{Item, KeyType};
 use crate::space::column_type;
 
 pub struct ItemTable {
@@ -270,11 +270,20 @@ impl ItemTable {
         ItemCursor::new(self)
     }
 
-    /// An item's named tags. One that is unknown or was skipped has none.
-    pub fn tags_of(&self, key: &Value, tag_ids: usize) -> TagSet {
-        let items = self.cursor().chunk_of(key).map(|chunk| self.decode(&chunk, tag_ids));
-        let item = items.into_iter().flatten().find(|(_, item)| self.key_type.compare(&item.key, key).is_eq());
-        item.map(|(_, item)| named(&item.tags).into()).unwrap_or_default()
+    /// Visits the named tags of those of these items that are stored. The keys must be in order.
+    pub fn tags_of(&self, mut keys: &[Value], tag_ids: usize, mut visit: impl FnMut(&[TagId])) {
+        let mut cursor = self.cursor();
+        while let Some(chunk) = keys.first().and_then(|key| cursor.chunk_of(key)) {
+            let is_covered = |key| self.up_to(&chunk).is_none_or(|last| self.key_type.compare(key, last).is_le());
+            let (covered, rest) =
+                keys.split_at(keys.iter().position(|key| !is_covered(key)).unwrap_or(keys.len()).max(1));
+            for (_, item) in self.decode(&chunk, tag_ids) {
+                if covered.binary_search_by(|key| self.key_type.compare(key, &item.key)).is_ok() {
+                    visit(named(&item.tags));
+                }
+            }
+            keys = rest;
+        }
     }
 
     pub fn writer(&self) -> ItemWriter<'_> {

@@ -28,21 +28,21 @@ BEGIN
 END $$;
 
 CREATE FUNCTION clusters(labels text[], joins float8, merges float8, slack float8, candidates integer)
-RETURNS TABLE (cluster integer, label text) LANGUAGE plpgsql AS $$
+RETURNS TABLE (cluster integer, member text, label text) LANGUAGE plpgsql AS $$
 DECLARE
   host record;
 BEGIN
-  CREATE TEMP TABLE waiting (place serial, tags text[]);
-  CREATE TEMP TABLE done (place serial, tags text[]);
+  CREATE TEMP TABLE waiting (place serial, seed text, tags text[]);
+  CREATE TEMP TABLE done (place serial, seed text, tags text[]);
   FOR host IN SELECT tag FROM used WHERE tag = ANY (labels) ORDER BY n DESC, tag LOOP
-    INSERT INTO done (tags) SELECT g FROM grown(host.tag, labels, joins, candidates) g
+    INSERT INTO done (seed, tags) SELECT host.tag, g FROM grown(host.tag, labels, joins, candidates) g
     WHERE cardinality(g) > 1 AND NOT EXISTS (SELECT FROM done WHERE host.tag = ANY (tags));
   END LOOP;
   FOR round IN 1..2 LOOP
-    INSERT INTO waiting (tags) SELECT tags FROM done ORDER BY cardinality(tags) DESC, place;
+    INSERT INTO waiting (seed, tags) SELECT seed, tags FROM done ORDER BY cardinality(tags) DESC, place;
     TRUNCATE done RESTART IDENTITY;
     LOOP
-      SELECT tags INTO host FROM waiting ORDER BY place LIMIT 1;
+      SELECT seed, tags INTO host FROM waiting ORDER BY place LIMIT 1;
       EXIT WHEN NOT FOUND;
       WITH taken AS (
         DELETE FROM waiting WHERE (
@@ -50,22 +50,28 @@ BEGIN
                  AND (count(*) < slack * sqrt(cardinality(tags)) OR mean_cosine(array_agg(t), host.tags) > merges)
           FROM unnest(tags) t WHERE t <> ALL (host.tags))
         RETURNING tags)
-      INSERT INTO done (tags) SELECT array_agg(DISTINCT t) FROM taken, unnest(tags) t;
+      INSERT INTO done (seed, tags) SELECT host.seed, array_agg(DISTINCT t) FROM taken, unnest(tags) t;
     END LOOP;
   END LOOP;
-  RETURN QUERY SELECT place, unnest(tags) FROM done;
+  RETURN QUERY SELECT place, unnest(tags), seed FROM done;
   DROP TABLE waiting, done;
 END $$;
 
--- Each word is its spellings with spaces between, the label first.
+-- Each word is its spellings with spaces between, the label first. The typed one ends with a star.
 CREATE FUNCTION searched(words text[], sense text) RETURNS TABLE (item text, score float8) LANGUAGE sql AS $$
-  WITH terms AS MATERIALIZED (
-    SELECT spellings, ARRAY(
-      SELECT spellings[1] UNION SELECT unnest(grown(coalesce(sense, spellings[1]), ARRAY(SELECT tag FROM used), 0.5, 20))
-    ) AS cluster
-    FROM unnest(words) word, string_to_array(word, ' ') spellings)
-  SELECT item::text,
-         (count(*) - 1 + avg(mean_cosine(tags, cluster) * least(1, sqrt(10.0 / cardinality(tags))))) / cardinality(words)
-  FROM (SELECT item, array_agg(tag) AS tags FROM kept GROUP BY item) items JOIN terms ON tags && spellings
-  GROUP BY item
+  WITH terms AS (
+    SELECT spellings, coalesce(sense, spellings[1]) AS centre, substring(word FROM '(\w+)\*') AS typed
+    FROM unnest(words) word, string_to_array(replace(word, '*', ''), ' ') spellings),
+  closeness AS MATERIALIZED (
+    SELECT c.tag, other_tag, sqrt(count / (n + 5.0)) AS strength
+    FROM (TABLE counts UNION ALL SELECT tag COLLATE "default", tag COLLATE "default", n FROM used) c JOIN used b ON b.tag = c.other_tag
+    WHERE c.tag IN (SELECT centre FROM terms)),
+  fits AS (
+    SELECT item, typed = ANY (tags) AS is_typed, (
+      SELECT coalesce(sum(strength) / nullif((SELECT count(*) FROM used WHERE tag = ANY (tags)), 0) ^ 1.5, 0)
+      FROM closeness WHERE tag = centre AND other_tag = ANY (tags) AND other_tag <> ALL (spellings)) AS fit
+    FROM (SELECT item, array_agg(DISTINCT tag) AS tags FROM annotations GROUP BY item) items
+    JOIN terms ON tags && spellings AND cardinality(tags) <= 12)
+  SELECT item::text, (coalesce(bool_or(is_typed), false)::int + (count(*) - 1 + avg(fit)) / cardinality(words)) / 2
+  FROM fits GROUP BY item
 $$;

@@ -18,7 +18,7 @@ fn assert_search(db: &Session, tags: &str, sense: &str, words: &str, reference_s
 }
 
 #[test]
-fn search_ranks_items_in_any_spelling_by_their_fit_to_the_cluster() {
+fn search_ranks_items_in_any_spelling_by_their_fit_to_the_word() {
     let db = demo().db;
     // An item that is skipped, one with a rare tag, one with many tags, and a tag without a context.
     db.run(
@@ -32,13 +32,14 @@ fn search_ranks_items_in_any_spelling_by_their_fit_to_the_cluster() {
     db.run("INSERT INTO annotations SELECT i, 'loner' FROM generate_series(9010, 9020) i; SELECT tagsim.drop_space('cosines')");
     write_rules(&Spec { min_count: 5, max_tags_per_item: 12, ..Spec::MANUAL }.create(&db));
     for (tags, sense, words, reference_sense) in [
-        ("{apple}", "NULL", "{apple}", "NULL"),
-        ("{apple}", "'pear'", "{apple}", "'pear'"),
-        ("{waterfal}", "NULL", "{waterfall waterfalls waterfal}", "NULL"),
-        ("{sunsets,sunset,beach,rare,unknown,NULL}", "NULL", "{sunset sunsets,beach}", "NULL"),
-        ("{orange,sun}", "'sunsets'", "{orange,sun}", "'sunset'"),
-        ("{waterfal}", "variants => false", "{waterfal}", "NULL"),
-        ("{loner}", "NULL", "{loner}", "NULL"),
+        ("{apple}", "NULL", "{apple*}", "NULL"),
+        ("{APPLE}", "'pear'", "{apple*}", "'pear'"),
+        ("{waterfalls}", "NULL", "{waterfall waterfalls*}", "NULL"),
+        ("{waterfoll}", "NULL", "{waterfall waterfalls waterfal}", "NULL"),
+        ("{sunsets,beach,rare,unknown,NULL}", "NULL", "{sunset sunsets*,beach*,rare*,unknown*}", "NULL"),
+        ("{orange,sun}", "'sunset'", "{orange*,sun*}", "'sunset'"),
+        ("{waterfal}", "variants => false", "{waterfal*}", "NULL"),
+        ("{loner}", "NULL", "{loner*}", "NULL"),
     ] {
         assert_search(&db, tags, sense, words, reference_sense);
     }
@@ -66,6 +67,55 @@ fn items_with_all_the_tags_come_first() {
     db.run(&photo(9000, "beach laptop"));
     assert_eq!(db.text("SELECT item FROM tagsim.search('cosines', '{beach,laptop}', 1)"), "9000");
     assert_eq!(db.count(&format!("tagsim.search('cosines', '{{beach,sun}}', 20) s WHERE {both}")), 20);
+}
+
+#[test]
+fn the_typed_tag_is_found_however_rare_or_new_and_comes_before_its_variants() {
+    for maintenance in ["manual", "none"] {
+        let db = site();
+        let photos = ["far t0 t1", "far t0 t1", "får", "Får t9", "wedding t0"];
+        (100..).zip(photos).for_each(|(item, tags)| db.run(&photo(item, tags)));
+        Spec { min_count: 2, maintenance, ..Spec::MANUAL }.create(&db);
+        db.run(&photo(105, "weddings"));
+        let found =
+            |tags| db.rows(&format!("SELECT item, score >= 0.5 FROM tagsim.search('cosines', '{tags}')")).join(" ");
+        assert_eq!(["{får}", "{weddings}"].map(found), ["102|t 103|t 100|f 101|f", "105|t 104|f"]);
+    }
+}
+
+#[test]
+fn a_search_can_need_all_words_exclude_some_and_skip_a_page() {
+    let db = Spec::MANUAL.create(&site()).db;
+    let (search, having) = (
+        |arguments| format!("SELECT item::integer FROM tagsim.search('cosines', {arguments})"),
+        |test| format!("SELECT item FROM annotations GROUP BY item HAVING {test}"),
+    );
+    db.assert_same(&search("'{T0,t1}', NULL, match => 'all'"), &having("array_agg(tag) @> '{t0,t1}'"));
+    db.assert_same(
+        &search("'{t0}', NULL, exclude => '{T1,nothing}'"),
+        &having("bool_or(tag = 't0') AND bool_and(tag <> 't1')"),
+    );
+    assert_eq!(db.rows(&search("'{t0,unknown}', match => 'all'")), [""; 0]);
+    assert_eq!(db.rows(&search("'{t0,t1}', 4, skip => 3")), db.rows(&search("'{t0,t1}', 7"))[3..]);
+    db.assert_refused(&search("'{t0}', skip => -1"), &["22023"], "skip");
+    db.assert_refused(&search("'{t0}', match => 'some'"), &["22023"], "match");
+    db.assert_refused(&search("ARRAY(SELECT generate_series(0, 1000)::text)"), &["22023"], "1001 words");
+}
+
+#[test]
+fn a_typed_text_resolves_to_tags_in_and_out_of_the_vocabulary() {
+    let space = demo();
+    space.db.run(&[photo(9000, "Sun-Set sunsat"), photo(9001, "sunsat")].join(";"));
+    space.catch_up();
+    let resolved = |arguments| {
+        space.db.rows(&format!(
+            "SELECT tag, match, items = (SELECT count(DISTINCT item) FROM annotations a WHERE a.tag = r.tag)
+             FROM tagsim.resolve_tag('cosines', {arguments}) r"
+        ))
+    };
+    assert_eq!(resolved("'sunset'"), ["sunset|exact|t", "Sun-Set|spelling|t", "sunsets|plural|t", "sunsat|typo|t"]);
+    assert_eq!(resolved("'SUN SET', 1"), ["sunset|spelling|t"]);
+    assert_eq!(["NULL", "''", "'nothing'"].map(|typed| resolved(typed).len()), [0; 3]);
 }
 
 #[test]

@@ -51,3 +51,18 @@ fn fifty_thousand_tags_fall_into_their_topics() {
                  FROM tagsim.semantic_clusters('cosines') GROUP BY cluster";
     assert_eq!(db.text(&format!("SELECT size, topics, count(*) FROM ({sizes}) s GROUP BY 1, 2")), "10|1|5000");
 }
+
+#[test]
+fn senses_lists_each_context_once_and_each_works_in_a_search() {
+    let db = demo().db;
+    let senses = db.rows(
+        "SELECT tags && '{laptop,computer}', tags && '{pear,fruit}', sense = tags[1],
+                items = (SELECT count(DISTINCT item) FROM annotations a JOIN annotations b USING (item)
+                         WHERE (a.tag, b.tag) = ('apple', sense)),
+                (SELECT bool_and(EXISTS (SELECT FROM annotations a WHERE a.item = s.item::integer AND tag = ANY (tags)))
+                 FROM tagsim.search('cosines', '{apple}', 20, sense) s)
+         FROM tagsim.senses('cosines', 'apple', 2) ORDER BY 1",
+    );
+    assert_eq!(senses, ["f|t|t|t|t", "t|f|t|t|t"]);
+    assert_eq!(db.count("tagsim.senses('cosines', 'unknown')") + db.count("tagsim.senses('cosines', 'apple', 0)"), 0);
+}

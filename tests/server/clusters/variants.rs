@@ -129,3 +129,65 @@ fn tenants_in_a_tags_namespace_never_meet_and_each_keeps_its_variants() {
         0
     );
 }
+
+/// Each of these lists of tags is on 120 items, which also have two of the ten tags of its topic.
+fn in_topics(lists: &[(&str, &str)]) -> Session {
+    let db = empty_site(&[]);
+    for (place, (tags, topic)) in lists.iter().enumerate() {
+        db.run(&format!(
+            "INSERT INTO annotations SELECT 1000 * {place} + i, unnest(string_to_array('{tags}', ',')
+               || ARRAY['{topic}' || i % 10, '{topic}' || i / 10 % 10])
+             FROM generate_series(1, 120 - {place}) i"
+        ));
+    }
+    Spec::MANUAL.create(&db);
+    db
+}
+
+#[test]
+fn well_used_tags_in_unlike_contexts_are_different_words() {
+    let db = in_topics(&[
+        ("window", "a"),
+        ("windows", "b"),
+        ("far", "a"),
+        ("får", "b"),
+        ("cafe", "c"),
+        ("café", "c"),
+        ("cafes", "c"),
+        ("Window", "c"),
+    ]);
+    assert_eq!(joined(&db, "'cosines'"), ["Window|window", "cafes|cafe", "café|cafe"]);
+    let found = |tag| {
+        db.rows(&format!(
+            "SELECT DISTINCT item::integer / 1000 FROM tagsim.search('cosines', '{{{tag}}}', NULL) ORDER BY 1"
+        ))
+    };
+    assert_eq!(["window", "får", "café"].map(|tag| found(tag).concat()), ["07", "3", "456"]);
+}
+
+#[test]
+fn duplicates_are_found_by_spelling_and_by_use_but_siblings_are_not() {
+    let db = in_topics(&[
+        ("sunset", "a"),
+        ("Sunset", "a"),
+        ("young adult,ya", "b"),
+        ("young adult", "b"),
+        ("jane austen", "c"),
+        ("austen-jane", "c"),
+        ("car", "d"),
+        ("automobile", "d"),
+        ("salt,pepper", "e"),
+        ("2007", "f"),
+        ("2008", "f"),
+    ]);
+    assert_eq!(
+        db.rows("SELECT tag, into_tag, reason FROM tagsim.duplicate_tags('cosines') ORDER BY reason"),
+        [
+            "ya|young adult|abbreviation",
+            "Sunset|sunset|spelling",
+            "automobile|car|use",
+            "austen-jane|jane austen|word order"
+        ]
+    );
+    assert_eq!(db.count("tagsim.duplicate_tags('cosines', 1) WHERE score BETWEEN 0.9 AND 1"), 1);
+}

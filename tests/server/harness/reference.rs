@@ -29,7 +29,9 @@ impl Reference {
         let [s, a_s, same_scope] = spec.scope.map_or([""; 3], |_| ["scope,", "a.scope,", "a.scope = b.scope AND"]);
         let counted =
             spec.user.map_or(format!(r#""{item}""#), |user| format!(r#"dense_rank() OVER (ORDER BY "{user}")"#));
-        let level = |x: &str| format!("(SELECT max(m) FROM generate_series(0, 99) m WHERE 2::numeric ^ m <= ({x})::numeric ^ 4)");
+        let level = |x: &str| {
+            format!("(SELECT max(m) FROM generate_series(0, 99) m WHERE 2::numeric ^ m <= ({x})::numeric ^ 4)")
+        };
         let vectors = match spec.weighting {
             Some("ppmi") => {
                 let [pair, own, all] = ["count", "own", "total"].map(level);

@@ -5,7 +5,7 @@ use crate::{Row, TagId, entries};
 /// Once more than one dimension in this many is listed as used, `clear` zeroes the whole sum instead.
 const DIMENSIONS_PER_LISTED: usize = 8;
 
-/// A tag's row of counts, and its squared length.
+/// A tag's counts or weights, and its squared length.
 #[derive(Clone, Copy)]
 pub struct Vector<'a> {
     pub row: &'a Row,
@@ -50,15 +50,11 @@ impl Centroid {
 
     /// What one entry of a vector adds to its dot product with the sum.
     #[inline]
-    pub fn product(&self, dimension: TagId, count: u32) -> f64 {
+    fn product(&self, dimension: TagId, count: u32) -> f64 {
         self.sum.get(dimension as usize).map_or(0.0, |sum| sum * f64::from(count))
     }
 
-    /// The mean cosine of a vector with this dot product. Rounding hides the order in which the sums were made.
-    pub fn mean_cosine_from(&self, dot: f64, squared_length: u64) -> f32 {
-        (dot * scale(squared_length) / self.members as f64) as f32
-    }
-
+    /// Rounding hides the order in which the sums were made.
     pub fn mean_cosine(&self, Vector { row, squared_length }: Vector) -> f32 {
         // Four sums, so that no addition waits for the one before.
         let ((tags, last_tags), (counts, last_counts)) = (row.indices().as_chunks::<4>(), row.data().as_chunks::<4>());
@@ -68,7 +64,7 @@ impl Centroid {
         };
         tags.iter().zip(counts).for_each(|(tags, counts)| add(tags, counts));
         add(last_tags, last_counts);
-        self.mean_cosine_from(dots.iter().sum(), squared_length)
+        (dots.iter().sum::<f64>() * scale(squared_length) / self.members as f64) as f32
     }
 
     /// Starts anew from `seed`, and takes in turn each candidate whose mean cosine to the members is above `least`.

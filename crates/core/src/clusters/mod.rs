@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-pub use centroid::{Centroid, Vector};
+use centroid::{Centroid, Vector};
 use merge::merge;
 
 use crate::row::squared_length;
@@ -30,6 +30,13 @@ pub struct ClusterRules {
 
 impl ClusterRules {
     pub const DEFAULT: Self = Self { join_similarity: 0.5, merge_similarity: 0.5, merge_slack: 0.8, candidates: 20 };
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Cluster {
+    /// The tag that it grew from. No other cluster has the same.
+    pub label: TagId,
+    pub tags: Vec<TagId>,
 }
 
 struct Tags<'a> {
@@ -68,7 +75,7 @@ impl<'a> Tags<'a> {
     }
 
     /// A cluster from each seed that no earlier cluster holds.
-    fn grow_all(&self, seeds: &[TagId], rules: &ClusterRules, monitor: &dyn Monitor) -> Result<Vec<Vec<TagId>>> {
+    fn grow_all(&self, seeds: &[TagId], rules: &ClusterRules, monitor: &dyn Monitor) -> Result<Vec<Cluster>> {
         let (tag_ids, threads) = (self.squared_lengths.len(), rayon::current_num_threads());
         monitor.check(threads * tag_ids * Centroid::BYTES_PER_TAG)?;
         let mut centroids: Vec<_> = (0..threads).map(|_| Centroid::new(tag_ids)).collect();
@@ -86,7 +93,7 @@ impl<'a> Tags<'a> {
             for (seed, cluster) in batch.into_iter().zip(grown.into_iter().flatten()) {
                 if cluster.len() > 1 && !is_held[seed as usize] {
                     cluster.iter().for_each(|&tag| is_held[tag as usize] = true);
-                    clusters.push(cluster);
+                    clusters.push(Cluster { label: seed, tags: cluster });
                 }
             }
         }
@@ -102,7 +109,7 @@ pub fn clusters(
     labels: &[TagId],
     rules: &ClusterRules,
     monitor: &dyn Monitor,
-) -> Result<Vec<Vec<TagId>>> {
+) -> Result<Vec<Cluster>> {
     let tag_ids = counts.items.len();
     monitor.check(32 * tag_ids)?;
     let vectors = &weighting.vectors(&counts.rows, monitor)?;
@@ -131,6 +138,6 @@ pub fn clusters(
     })?;
     // A cluster may lie inside one that has grown since they met.
     let mut clusters = merge(merged, tag_ids, monitor, |_, _, _| false)?;
-    clusters.iter_mut().for_each(|cluster| cluster.sort_unstable_by_key(by_use));
+    clusters.iter_mut().for_each(|cluster| cluster.tags.sort_unstable_by_key(by_use));
     Ok(clusters)
 }

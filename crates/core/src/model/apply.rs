@@ -142,7 +142,8 @@ impl Model {
                 }
             },
         };
-        let lengths: Vec<u64> = dirty.par_iter().map(|&slot| squared_length(&rows[slot as usize])).collect::<Result<_>>()?;
+        let lengths: Vec<u64> =
+            dirty.par_iter().map(|&slot| squared_length(&rows[slot as usize])).collect::<Result<_>>()?;
         dirty.iter().zip(lengths).for_each(|(&slot, length)| squared_lengths[slot as usize] = length);
         Ok((dirty, weighed))
     }
@@ -156,7 +157,8 @@ impl Model {
         moves: &[bool],
         monitor: &dyn Monitor,
     ) -> Result<Delta> {
-        let moved_rows = entering.iter().map(|(_, row)| row).chain(leaving.iter().map(|&slot| &self.counts()[slot as usize]));
+        let moved_rows =
+            entering.iter().map(|(_, row)| row).chain(leaving.iter().map(|&slot| &self.counts()[slot as usize]));
         let most = change.pairs.len() + 2 * moved_rows.map(Row::nnz).sum::<usize>();
         monitor.check(most * Delta::BYTES_PER_ENTRY)?;
         let mut changes = Vec::with_capacity(most);

@@ -20,9 +20,11 @@ use settle::Ledger;
 pub use settle::Waiting;
 
 use crate::pack::TagStats;
-use crate::row::squared_length;
+use crate::row::{dot, squared_length};
 use crate::scoring::{Slot, Vectors};
-use crate::{Counts, Entry, Error, Level, List, ListRules, Monitor, Result, Row, RowBuilder, TagId, Weighting, entries};
+use crate::{
+    Counts, Entry, Error, Level, List, ListRules, Measure, Monitor, Result, Row, RowBuilder, TagId, Weighting, entries,
+};
 
 const NO_SLOT: Slot = Slot::MAX;
 
@@ -179,6 +181,14 @@ impl Model {
         let row = self.slot(tag).map(|slot| &self.counts()[slot as usize]);
         let (slots, counts) = row.map_or((&[][..], &[][..]), |row| (row.indices(), row.data()));
         slots.iter().zip(counts).map(|(&slot, &count)| (self.tag_of[slot as usize], count))
+    }
+
+    /// The cosine of two tags' vectors, and the number of items that they share. Both are 0 outside the vocabulary.
+    pub(crate) fn pair(&self, tag: TagId, other: TagId) -> (f32, u32) {
+        let Some((a, b)) = self.slot(tag).zip(self.slot(other)) else { return (0.0, 0) };
+        let (vectors, shared) = (&self.vectors, self.counts()[a as usize].get(b as usize).copied().unwrap_or(0));
+        let dot = dot(vectors.row(a), vectors.row(b), |_| true);
+        (Measure::Cosine.score(dot, vectors.squared_length(a), vectors.squared_length(b)), shared)
     }
 
     /// A tag's list, spare entries included.

@@ -121,7 +121,8 @@ impl Model {
         let pairs = sample.map(list_entries).sum::<Result<usize>>()? * slots / SAMPLES;
         monitor.check(bytes(pairs)).map_err(|error| match error {
             Error::Memory { needed, limit } => {
-                let kernel = kernel::bytes(slots, self.vector_entries(), self.vector_entries(), rayon::current_num_threads());
+                let kernel =
+                    kernel::bytes(slots, self.vector_entries(), self.vector_entries(), rayon::current_num_threads());
                 Error::TooManyPairs { pairs, needed: needed + slots * Collector::BYTES_PER_SLOT + kernel, limit }
             }
             other => other,

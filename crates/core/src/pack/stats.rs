@@ -51,7 +51,9 @@ impl PackedStats {
         let (widths, stats, is_format_1) = match payload(1, bytes) {
             Ok(stats) => ([4, 8, 1, 0], stats, true),
             Err(_) => match *payload(2, bytes)? {
-                [items @ ..=5, length @ ..=8, part @ ..=1, level @ ..=1, ref stats @ ..] => ([items, length, part, level], stats, false),
+                [items @ ..=5, length @ ..=8, part @ ..=1, level @ ..=1, ref stats @ ..] => {
+                    ([items, length, part, level], stats, false)
+                }
                 _ => return Err(UNDECODABLE),
             },
         };

@@ -4,17 +4,27 @@
 //! statistics through [`Vocabulary`], for its row through [`Matrix`], and for items through [`ItemSource`]. The
 //! extension implements these traits on its tables, and the tests implement them in memory.
 
+mod facets;
 mod items;
 mod related;
 mod search;
+mod senses;
 mod similar;
 mod similar_items;
+mod suggestions;
+mod usage;
+mod word;
 
+pub use facets::facet_tags;
 pub use items::ItemSource;
-pub use related::{related_tags, suggest_tags};
-pub use search::search;
+pub use related::related_tags;
+pub use search::{Query, search};
+pub use senses::{Sense, senses};
 pub use similar::{similar_tags, similarity};
-pub use similar_items::similar_items;
+pub use similar_items::{ItemWeighting, similar_items, similar_items_to};
+pub use suggestions::{suggest_tags, suggest_tags_by_neighbours};
+pub use usage::are_one_word;
+pub use word::{Candidate, Word};
 
 use crate::pack::TagStats;
 use crate::weighting::ppmi;
@@ -29,6 +39,12 @@ pub trait Vocabulary {
 
     /// A tag is in the vocabulary if it is on at least this many items.
     fn min_count(&self) -> u32;
+
+    /// How many items the counts cover.
+    fn all_items(&self) -> u64;
+
+    /// `n`, also outside the vocabulary.
+    fn items(&mut self, tag: TagId) -> u32;
 
     /// Returns `None` for a tag outside the vocabulary.
     fn stats(&mut self, tag: TagId) -> Option<TagStats>;

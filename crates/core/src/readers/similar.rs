@@ -1,8 +1,7 @@
 //! Compares the vectors of tags, to find those that are used in the same contexts.
 
-use itertools::Itertools;
-
 use super::{Matrix, UNKNOWN_TAG, read_vector, scan_vector};
+use crate::row::dot;
 use crate::{Dots, Measure, Result, TagId, entries};
 
 /// Covers a tag's dot product, and its place in the lists of scores that are made from it.
@@ -58,13 +57,6 @@ pub fn similarity(matrix: &mut impl Matrix, tag: TagId, other: TagId, measure: M
     let Some(stats) = matrix.stats(tag) else { return Ok(None) };
     let Some(other_stats) = matrix.stats(other) else { return Ok(None) };
     let (row, other_row) = (read_vector(matrix, tag)?, read_vector(matrix, other)?);
-    let mut dot = 0_u64;
-    for pair in entries(&row).merge_join_by(entries(&other_row), |a, b| a.0.cmp(&b.0)) {
-        if let Some(((dimension, count), (_, other_count))) = pair.both()
-            && matrix.holds(dimension)
-        {
-            dot = dot.wrapping_add(u64::from(count) * u64::from(other_count));
-        }
-    }
+    let dot = dot(&row, &other_row, |dimension| matrix.holds(dimension));
     Ok(Some(measure.score(dot, stats.squared_length, other_stats.squared_length)))
 }

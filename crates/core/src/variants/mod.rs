@@ -1,14 +1,18 @@
 //! Finds the tags that spell one word, after Vandic, van Dam and Frasincar (2012).
 //!
-//! Spelling alone proposes the links, in time linear in the tags' length. Few of them then need a cosine.
+//! Spelling alone proposes the links, in time linear in the tags' length. Only those then need a look at the tags' use.
 
+mod duplicates;
 mod spelling;
+mod typed;
 
 use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
-pub use spelling::{Spelling, VariantRules};
+pub use duplicates::{Duplicate, Reason, duplicates};
+pub use spelling::{Doubt, Spelling, VariantRules};
+pub use typed::{Match, Prefix, Typed};
 
 use crate::{Monitor, Result};
 
@@ -16,10 +20,15 @@ use crate::{Monitor, Result};
 const BYTES_PER_LETTER: usize = 48;
 const BYTES_PER_TAG: usize = 160;
 
+fn spelling_bytes<'a>(tags: impl Iterator<Item = &'a String>) -> usize {
+    tags.map(|tag| BYTES_PER_TAG + BYTES_PER_LETTER * tag.len()).sum()
+}
+
 struct Link {
     from: u32,
     to: u32,
-    least_cosine: f64,
+    /// `None` if the tags differ only in case, width and word breaks. Their use is then of no account.
+    doubt: Option<Doubt>,
 }
 
 /// The links among some tags, which are known by their places.
@@ -31,20 +40,20 @@ pub struct Variants {
 impl Variants {
     /// Where tags have the same spelling, the first stands for them all, so give the most used first.
     pub fn new(tags: &[String], rules: &VariantRules, monitor: &dyn Monitor) -> Result<Self> {
-        monitor.check(tags.iter().map(|tag| BYTES_PER_TAG + BYTES_PER_LETTER * tag.len()).sum())?;
+        monitor.check(spelling_bytes(tags.iter()))?;
         let spell = |tag: &String| monitor.check(0).map(|()| Spelling::of(tag));
         let spellings: Vec<Spelling> = tags.par_iter().map(spell).collect::<Result<_>>()?;
 
         let (mut links, mut keys) = (Vec::new(), Vec::new());
-        let mut link = |a, b, least_cosine| {
-            links.extend([(a, b), (b, a)].map(|(from, to)| Link { from, to, least_cosine }));
+        let mut link = |a, b, doubt| {
+            links.extend([(a, b), (b, a)].map(|(from, to)| Link { from, to, doubt }));
         };
         let mut firsts = HashMap::with_capacity(tags.len());
         for (place, spelling) in (0..).zip(&spellings) {
             monitor.check(0)?;
-            match *firsts.entry((&spelling.namespace, &spelling.letters)).or_insert(place) {
+            match *firsts.entry(spelling.plain()).or_insert(place) {
                 first if first == place => spelling.keys(rules, |key| keys.push((key, place))),
-                first => link(first, place, 0.0),
+                first => link(first, place, None),
             }
         }
         keys.par_sort_unstable();
@@ -55,8 +64,8 @@ impl Variants {
             {
                 monitor.check(0)?;
                 for &(_, b) in rest {
-                    let least = spellings[*a as usize].least_cosine(&spellings[b as usize], rules);
-                    least.into_iter().for_each(|least| link(*a, b, least));
+                    let doubt = spellings[*a as usize].doubt(&spellings[b as usize], rules);
+                    doubt.into_iter().for_each(|doubt| link(*a, b, Some(doubt)));
                 }
                 sharing = rest;
             }
@@ -67,12 +76,12 @@ impl Variants {
     }
 
     /// The tag and all that a chain of links joins to it, in order. The first is their label.
-    pub fn family(&self, tag: u32, mut cosine: impl FnMut(u32, u32) -> f32) -> Vec<u32> {
+    fn family(&self, tag: u32, mut agree: impl FnMut(u32, u32, Doubt) -> bool) -> Vec<u32> {
         let (mut family, mut open) = (BTreeSet::from([tag]), vec![tag]);
         while let Some(from) = open.pop() {
             let links = &self.links[self.links.partition_point(|link| link.from < from)..];
-            for &Link { to, least_cosine, .. } in links.iter().take_while(|link| link.from == from) {
-                if !family.contains(&to) && (least_cosine <= 0.0 || f64::from(cosine(from, to)) >= least_cosine) {
+            for &Link { to, doubt, .. } in links.iter().take_while(|link| link.from == from) {
+                if !family.contains(&to) && doubt.is_none_or(|doubt| agree(from, to, doubt)) {
                     family.insert(to);
                     open.push(to);
                 }
@@ -82,11 +91,13 @@ impl Variants {
     }
 
     /// The families of the first `tags` tags, in the order of their labels.
-    pub fn families(&self, tags: usize, mut cosine: impl FnMut(u32, u32) -> f32) -> Vec<Vec<u32>> {
+    ///
+    /// `agree` says whether the use of two tags bears out their link.
+    pub fn families(&self, tags: usize, mut agree: impl FnMut(u32, u32, Doubt) -> bool) -> Vec<Vec<u32>> {
         let (mut families, mut is_placed) = (Vec::new(), vec![false; tags]);
         for tag in 0..tags {
             if !is_placed[tag] {
-                let family = self.family(tag as u32, &mut cosine);
+                let family = self.family(tag as u32, &mut agree);
                 family.iter().for_each(|&member| is_placed[member as usize] = true);
                 families.push(family);
             }

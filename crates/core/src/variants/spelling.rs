@@ -31,11 +31,27 @@ impl VariantRules {
     };
 }
 
-/// A tag without its case, width, accents and word breaks.
+/// What the use of two tags must show before their spellings make them one word.
+#[derive(Clone, Copy, Debug)]
+pub struct Doubt {
+    pub least_cosine: f64,
+    /// If both have this many items, their contexts can speak fully against it.
+    pub well_used: u32,
+}
+
+impl Doubt {
+    /// A plural is seldom another word, so it takes more to tell it apart.
+    pub(crate) const PLURAL: Self = Self { least_cosine: 0.0, well_used: 100 };
+    const OTHER: Self = Self { least_cosine: 0.0, well_used: 25 };
+}
+
+/// A tag without its case, width and word breaks, and with its accents set apart.
 pub struct Spelling {
     /// Tags in different namespaces, such as two tenants', are never variants. It is compared as it is written.
     pub(super) namespace: String,
     pub(super) letters: Vec<char>,
+    /// Each accent that was taken off, after the number of letters and digits before it.
+    pub(super) accents: Vec<(usize, char)>,
     /// Where each word after the first begins.
     breaks: Vec<usize>,
 }
@@ -45,21 +61,24 @@ fn split_namespace(tag: &str) -> (&str, &str) {
     tag.split_at(tag.rfind(':').map_or(0, |colon| colon + 1))
 }
 
-fn is_word_break(letter: char) -> bool {
+pub(super) fn is_word_break(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '-' | '_' | '.' | '\'' | '’' | '·' | '・')
 }
 
-/// In other scripts a mark makes another letter.
-fn without_accents(tag: &str) -> Vec<char> {
-    let mut takes_accents = false;
+/// Returns the letters and the accents. In scripts other than Latin and Greek, a mark makes another letter.
+fn without_accents(tag: &str) -> (Vec<char>, Vec<(usize, char)>) {
+    let (mut takes_accents, mut place, mut accents) = (false, 0, Vec::new());
     let is_kept = |&letter: &char| {
         let is_mark = is_combining_mark(letter);
         if !is_mark {
             takes_accents = matches!(letter.script(), Script::Latin | Script::Greek);
+            place += without_case([letter].into_iter()).filter(|letter| letter.is_alphanumeric()).count();
+        } else if takes_accents {
+            accents.push((place, letter));
         }
         !(is_mark && takes_accents)
     };
-    without_case(tag.nfkd().filter(is_kept)).nfc().collect()
+    (without_case(tag.nfkd().filter(is_kept)).nfc().collect(), accents)
 }
 
 /// The way through upper case also joins "ß" with "ss", and the two forms of sigma.
@@ -70,9 +89,16 @@ fn without_case(letters: impl Iterator<Item = char>) -> impl Iterator<Item = cha
 impl Spelling {
     pub fn of(tag: &str) -> Self {
         let (namespace, tag) = split_namespace(tag);
+        Self::within(namespace, tag)
+    }
+
+    pub(super) fn within(namespace: &str, tag: &str) -> Self {
         let tag = tag.trim();
-        let letters =
-            if tag.is_ascii() { tag.chars().map(|c| c.to_ascii_lowercase()).collect() } else { without_accents(tag) };
+        let (letters, accents) = if tag.is_ascii() {
+            (tag.chars().map(|c| c.to_ascii_lowercase()).collect(), Vec::new())
+        } else {
+            without_accents(tag)
+        };
         let (mut kept, mut breaks) = (Vec::with_capacity(letters.len()), Vec::new());
         let mut runs = letters.chunk_by(|&a, &b| is_word_break(a) == is_word_break(b)).peekable();
         while let Some(run) = runs.next() {
@@ -84,7 +110,27 @@ impl Spelling {
                 kept.extend(run);
             }
         }
-        Self { namespace: namespace.into(), letters: kept, breaks }
+        Self { namespace: namespace.into(), letters: kept, accents, breaks }
+    }
+
+    /// What tags share that differ only in case, width and word breaks.
+    pub(crate) fn plain(&self) -> (&str, &[char], &[(usize, char)]) {
+        (&self.namespace, &self.letters, &self.accents)
+    }
+
+    pub(super) fn words(&self) -> Vec<&[char]> {
+        let ends = self.breaks.iter().copied().chain([self.letters.len()]);
+        std::iter::once(0)
+            .chain(self.breaks.iter().copied())
+            .zip(ends)
+            .map(|(start, end)| &self.letters[start..end])
+            .collect()
+    }
+
+    /// Whether either is the plural of the other.
+    pub(super) fn differs_in_number(&self, other: &Self) -> bool {
+        let is_plural = |long: &Self, short: &Self| long.singulars().any(|singular| singular == short.letters);
+        self.has_no_digit() && (is_plural(self, other) || is_plural(other, self))
     }
 
     /// The namespace and the bare first letter, which all of a tag's variants share. They take far less time to find
@@ -99,7 +145,7 @@ impl Spelling {
     }
 
     /// Tags with numbers name models, years and versions, where each letter matters.
-    fn has_no_digit(&self) -> bool {
+    pub(super) fn has_no_digit(&self) -> bool {
         !self.letters.iter().any(|letter| letter.is_numeric())
     }
 
@@ -121,13 +167,13 @@ impl Spelling {
     pub(super) fn keys(&self, rules: &VariantRules, mut emit: impl FnMut(u64)) {
         const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
         let extend = |hash: u64, &letter: &char| hash.wrapping_mul(BASE).wrapping_add(u64::from(letter) + 1);
-        if !self.has_no_digit() {
-            return;
-        }
         // Many namespaces may hold the same words, and must not all be compared with each other.
         let start = self.namespace.chars().fold(0, |hash, letter| extend(hash, &letter));
         let whole = self.letters.iter().fold(start, extend);
         emit(whole);
+        if !self.has_no_digit() {
+            return;
+        }
         self.singulars().for_each(|singular| emit(singular.iter().fold(start, extend)));
         if string_similarity(self.letters.len()) < rules.min_string_similarity {
             return;
@@ -141,23 +187,30 @@ impl Spelling {
         }
     }
 
-    /// The cosine from which two different spellings are variants, if there is one.
-    pub(super) fn least_cosine(&self, other: &Self, rules: &VariantRules) -> Option<f64> {
+    /// `None` if two different spellings are no variants under any use.
+    pub(crate) fn doubt(&self, other: &Self, rules: &VariantRules) -> Option<Doubt> {
         let (short, long) = if self.letters.len() <= other.letters.len() { (self, other) } else { (other, self) };
-        if short.namespace != long.namespace || !(short.has_no_digit() && long.has_no_digit()) {
+        if short.namespace != long.namespace {
             return None;
         }
-        if long.singulars().any(|singular| singular == short.letters) {
+        if short.letters == long.letters {
+            return Some(Doubt::OTHER);
+        }
+        if !(short.has_no_digit() && long.has_no_digit()) {
+            return None;
+        }
+        if short.differs_in_number(long) {
             let least = if short.letters.len() >= SAFE_SINGULAR { 0.0 } else { rules.short_plural_similarity };
-            return rules.plurals.then_some(least);
+            return rules.plurals.then_some(Doubt { least_cosine: least, ..Doubt::PLURAL });
         }
         let least = long.least_cosine_as_slip(short, rules)?;
         // Of two that are equally long, either may have the shorter word.
         let is_tie = short.letters.len() == long.letters.len();
-        Some(if is_tie { least.max(short.least_cosine_as_slip(long, rules)?) } else { least })
+        let least_cosine = if is_tie { least.max(short.least_cosine_as_slip(long, rules)?) } else { least };
+        Some(Doubt { least_cosine, ..Doubt::OTHER })
     }
 
-    /// The same, if one letter is added to the other spelling or replaced, or two are swapped.
+    /// The cosine from which they are variants, if one letter is added to the other spelling or replaced, or two are swapped.
     ///
     /// Only the edited word counts, or "river wye" and "river rye" would look alike.
     fn least_cosine_as_slip(&self, other: &Self, rules: &VariantRules) -> Option<f64> {

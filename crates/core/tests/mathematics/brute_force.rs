@@ -56,7 +56,8 @@ impl Dense {
     /// For each tag of the vocabulary, the sum of its counts there.
     pub fn sums(&self, min_count: u32) -> Vec<u64> {
         let is_in = |tag: usize| self.items[tag] >= min_count;
-        let sum = |a| (0..self.items.len()).filter(|&b| is_in(a) && is_in(b)).map(|b| u64::from(self.pairs[a][b])).sum();
+        let sum =
+            |a| (0..self.items.len()).filter(|&b| is_in(a) && is_in(b)).map(|b| u64::from(self.pairs[a][b])).sum();
         (0..self.items.len()).map(sum).collect()
     }
 

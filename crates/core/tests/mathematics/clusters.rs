@@ -11,34 +11,41 @@ use crate::histories::weightings;
 use crate::seeded;
 
 type Cluster = BTreeSet<TagId>;
+type Labelled = (TagId, Cluster);
 
 fn mean_cosine(vectors: &[Vec<u32>], some: &Cluster, others: &Cluster) -> f64 {
     let row = |tag: TagId| vectors[tag as usize].iter().map(|&count| f64::from(count));
     let dot = |a, b| row(a).zip(row(b)).map(|(a, b)| a * b).sum::<f64>();
-    let cosines = some.iter().flat_map(|&a| others.iter().map(move |&b| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1.0)));
+    let cosines =
+        some.iter().flat_map(|&a| others.iter().map(move |&b| dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1.0)));
     cosines.sum::<f64>() / (some.len() * others.len()) as f64
 }
 
-fn merged(mut left: Vec<Cluster>, absorbs: impl Fn(&Cluster, &Cluster, &Cluster) -> bool) -> Vec<Cluster> {
-    left.sort_by_key(|cluster| Reverse(cluster.len()));
+fn merged(mut left: Vec<Labelled>, absorbs: impl Fn(&Cluster, &Cluster, &Cluster) -> bool) -> Vec<Labelled> {
+    left.sort_by_key(|(_, cluster)| Reverse(cluster.len()));
     let mut done = Vec::new();
     while !left.is_empty() {
-        let host = left.remove(0);
-        let is_taken = |guest: &mut Cluster| {
+        let (label, host) = left.remove(0);
+        let is_taken = |(_, guest): &mut Labelled| {
             let others = &*guest - &host;
             others.is_empty() || (2 * others.len() <= guest.len() && absorbs(&host, guest, &others))
         };
-        done.push(left.extract_if(.., is_taken).flatten().chain(host.clone()).collect());
+        done.push((label, left.extract_if(.., is_taken).flat_map(|(_, guest)| guest).chain(host.clone()).collect()));
     }
     done
 }
 
-fn by_brute_force(dense: &Dense, weighting: Weighting, labels: &[TagId], rules: &ClusterRules) -> Vec<Vec<TagId>> {
+fn by_brute_force(
+    dense: &Dense,
+    weighting: Weighting,
+    labels: &[TagId],
+    rules: &ClusterRules,
+) -> Vec<tagsim_core::Cluster> {
     let items = |tag: TagId| dense.items[tag as usize];
     let vectors = &dense.vectors(weighting, 1);
     let mut by_use = labels.to_vec();
     by_use.sort_by_key(|&tag| Reverse(items(tag)));
-    let mut grown: Vec<Cluster> = Vec::new();
+    let mut grown: Vec<Labelled> = Vec::new();
     for &seed in &by_use {
         let shared = |tag: TagId| f64::from(dense.pairs[seed as usize][tag as usize]);
         let score = |tag| (shared(tag) / f64::from(items(seed) * items(tag)).sqrt()) as f32;
@@ -50,15 +57,18 @@ fn by_brute_force(dense: &Dense, weighting: Weighting, labels: &[TagId], rules: 
                 cluster.insert(tag);
             }
         }
-        if cluster.len() > 1 && !grown.iter().any(|earlier| earlier.contains(&seed)) {
-            grown.push(cluster);
+        if cluster.len() > 1 && !grown.iter().any(|(_, earlier)| earlier.contains(&seed)) {
+            grown.push((seed, cluster));
         }
     }
     let absorbs = |host: &Cluster, guest: &Cluster, others: &Cluster| {
         (others.len() as f64) < rules.merge_slack * (guest.len() as f64).sqrt()
             || mean_cosine(vectors, others, host) > rules.merge_similarity
     };
-    let listed = |cluster: Cluster| by_use.iter().copied().filter(|tag| cluster.contains(tag)).collect();
+    let listed = |(label, cluster): Labelled| tagsim_core::Cluster {
+        label,
+        tags: by_use.iter().copied().filter(|tag| cluster.contains(tag)).collect(),
+    };
     merged(merged(grown, absorbs), |_, _, _| false).into_iter().map(listed).collect()
 }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::{Just, Strategy as _, prop, prop_oneof, proptest};
 use tagsim_core::pack::TagStats;
-use tagsim_core::{Carriers, Change, Entry, HashRules, Incidence, List, Model, Settings, Strategy, TagId, Unwatched, Weighting};
+use tagsim_core::{
+    Carriers, Change, Entry, HashRules, Incidence, List, Model, Settings, Strategy, TagId, Unwatched, Weighting,
+};
 
 use crate::brute_force::{Dense, assert_lists, compare};
 use crate::lists::rules;

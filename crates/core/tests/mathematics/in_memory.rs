@@ -4,11 +4,14 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use tagsim_core::{Level, TagId, Weighting};
 use tagsim_core::pack::TagStats;
 use tagsim_core::readers::{ItemSource, Matrix, Vocabulary};
+use tagsim_core::{Level, TagId, Weighting};
 
 use crate::brute_force::{Dense, compare, level};
+
+pub const TAGS: u32 = 28;
+pub const ALL_ITEMS: u64 = 200;
 
 #[derive(Clone, Debug)]
 pub struct MemoryMatrix {
@@ -26,14 +29,14 @@ impl MemoryMatrix {
     }
 
     pub fn has(&self, tag: TagId) -> bool {
-        self.items(tag) >= self.min_count
+        self.uses(tag) >= self.min_count
     }
 
     pub fn vocabulary(&self) -> impl Iterator<Item = TagId> {
         (0..self.dense.items.len() as TagId).filter(|&tag| self.has(tag))
     }
 
-    pub fn items(&self, tag: TagId) -> u32 {
+    pub fn uses(&self, tag: TagId) -> u32 {
         self.dense.items[tag as usize]
     }
 
@@ -64,9 +67,17 @@ impl Vocabulary for MemoryMatrix {
         self.min_count
     }
 
+    fn all_items(&self) -> u64 {
+        ALL_ITEMS
+    }
+
+    fn items(&mut self, tag: TagId) -> u32 {
+        self.uses(tag)
+    }
+
     fn stats(&mut self, tag: TagId) -> Option<TagStats> {
         self.has(tag).then(|| TagStats {
-            items: self.items(tag),
+            items: self.uses(tag),
             squared_length: self.dot(tag, tag),
             level: self.sums.as_ref().map_or(0, |sums| level(sums[tag as usize])),
             ..TagStats::default()
@@ -117,6 +128,10 @@ impl ItemSource for MemoryItems {
     type Key = u32;
     type Query = Vec<TagId>;
 
+    fn tag_ids(&self) -> usize {
+        TAGS as usize
+    }
+
     fn compare(&self, a: &u32, b: &u32) -> Ordering {
         compare(*a, *b)
     }
@@ -158,6 +173,14 @@ impl ItemSource for MemoryItems {
 
     fn is_current_in_store(&self, item: &u32) -> bool {
         !self.changed.contains_key(item)
+    }
+
+    fn changed_items(&self) -> usize {
+        self.changed.len()
+    }
+
+    fn scan_outdated(&self, visit: impl FnMut(&[TagId])) {
+        self.changed.keys().filter_map(|&item| self.stored.get(item as usize).map(Vec::as_slice)).for_each(visit);
     }
 
     fn scan_changed(&self, mut visit: impl FnMut(u32, &[TagId])) {

@@ -12,6 +12,7 @@ mod lists;
 mod papers;
 mod readers;
 mod shards;
+mod typed;
 mod users;
 mod variants;
 mod weights;

@@ -1,15 +1,17 @@
 //! Each reader against its definition, worked out for every tag or item.
 
 use proptest::prelude::{Just, Strategy, prop, prop_oneof, proptest};
-use tagsim_core::readers::{related_tags, search, similar_items, similar_tags, similarity, suggest_tags};
-use tagsim_core::{Association, ClusterRules, Error, Measure, TagId, Weighting};
+use tagsim_core::readers::{
+    ItemWeighting, Query, Word, facet_tags, related_tags, search, similar_items, similar_tags, similarity,
+    suggest_tags, suggest_tags_by_neighbours,
+};
+use tagsim_core::{Association, Error, Measure, TagId, Weighting};
 
 use crate::brute_force::Dense;
 use crate::histories::weightings;
-use crate::in_memory::{MemoryItems, MemoryMatrix, Request, top};
+use crate::in_memory::{ALL_ITEMS, MemoryItems, MemoryMatrix, Request, TAGS, top};
 use crate::seeded;
 
-const TAGS: u32 = 28;
 const ITEMS: u32 = 70;
 
 /// The first few tags are popular.
@@ -31,10 +33,12 @@ fn spaces() -> impl Strategy<Value = (MemoryMatrix, MemoryItems)> {
     let stored = prop::collection::vec(tag_set(), 0..ITEMS as usize);
     let changed = prop::collection::btree_map(0..ITEMS, tag_set(), 0..8);
     let size = prop::sample::select(vec![None, Some(0), Some(30_000), Some(45_000), Some(60_000), Some(1 << 30)]);
-    (stored, changed, size, 0.0..800.0, 1..6_u32, weightings()).prop_map(|(stored, changed, claimed_size, query_cost, min_count, weighting)| {
-        let matrix = MemoryMatrix::new(Dense::of_items(TAGS as usize, &stored), min_count, weighting);
-        (matrix, MemoryItems { stored, changed, claimed_size, query_cost, ..Default::default() })
-    })
+    (stored, changed, size, 0.0..800.0, 1..6_u32, weightings()).prop_map(
+        |(stored, changed, claimed_size, query_cost, min_count, weighting)| {
+            let matrix = MemoryMatrix::new(Dense::of_items(TAGS as usize, &stored), min_count, weighting);
+            (matrix, MemoryItems { stored, changed, claimed_size, query_cost, ..Default::default() })
+        },
+    )
 }
 
 fn vector_score(matrix: &MemoryMatrix, a: TagId, b: TagId, measure: Measure) -> f64 {
@@ -49,7 +53,7 @@ fn vector_score(matrix: &MemoryMatrix, a: TagId, b: TagId, measure: Measure) -> 
 
 fn related(matrix: &MemoryMatrix, tag: TagId, measure: Association, n: usize) -> Vec<(TagId, f32)> {
     let score = |other| {
-        let [shared, a, b] = [matrix.shared(tag, other), matrix.items(tag), matrix.items(other)].map(f64::from);
+        let [shared, a, b] = [matrix.shared(tag, other), matrix.uses(tag), matrix.uses(other)].map(f64::from);
         match measure {
             Association::Cosine => shared / (a * b).sqrt(),
             Association::Probability => shared / a,
@@ -67,51 +71,52 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     values.sum::<f64>() / count as f64
 }
 
-fn mean_cosine(matrix: &MemoryMatrix, tag: TagId, cluster: &[TagId]) -> f64 {
-    mean(cluster.iter().map(|&member| vector_score(matrix, tag, member, Measure::Cosine)))
-}
-
-fn cluster(matrix: &MemoryMatrix, seed: TagId) -> Vec<TagId> {
-    let (rules, mut members) = (ClusterRules::DEFAULT, vec![seed]);
-    for (tag, _) in related(matrix, seed, Association::Cosine, rules.candidates) {
-        if mean_cosine(matrix, tag, &members) as f32 > rules.join_similarity as f32 {
-            members.push(tag);
-        }
-    }
-    members
-}
-
 /// Each item's present tags in the vocabulary.
 fn kept_tags(matrix: &MemoryMatrix, items: &MemoryItems) -> Vec<Vec<TagId>> {
     items.present().map(|(_, tags)| tags.iter().copied().filter(|&tag| matrix.has(tag)).collect()).collect()
 }
 
-/// The score of each item that has any of the words.
-fn search_scores(
-    matrix: &MemoryMatrix,
-    items: &MemoryItems,
-    words: &[Vec<TagId>],
-    sense: Option<TagId>,
-) -> Vec<(u32, f64)> {
-    let cluster_of = |word: &Vec<TagId>| {
-        let mut members = cluster(matrix, sense.unwrap_or(word[0]));
-        if !members.contains(&word[0]) {
-            members.push(word[0]);
-        }
-        members
+/// The items that share a tag with `own`, each with its cosine.
+fn item_scores(matrix: &MemoryMatrix, kept: &[Vec<TagId>], own: &[TagId], weighting: ItemWeighting) -> Vec<(u32, f32)> {
+    let weight = |&tag: &TagId| match weighting {
+        ItemWeighting::None => 1.0,
+        ItemWeighting::Idf => (16.0 * (ALL_ITEMS as f64 / f64::from(matrix.uses(tag))).ln().powi(2)).floor() + 1.0,
     };
-    let clusters: Vec<_> = words.iter().map(cluster_of).collect();
+    let sum = |tags: &[TagId], among: &[TagId]| tags.iter().filter(|tag| among.contains(tag)).map(weight).sum::<f64>();
+    let scored =
+        (0..).zip(kept).map(|(item, tags)| (item, (sum(tags, own) / (sum(own, own) * sum(tags, tags)).sqrt()) as f32));
+    scored.filter(|&(_, score)| score > 0.0).collect()
+}
+
+fn mean_probability(matrix: &MemoryMatrix, given: &[TagId], other: TagId) -> f64 {
+    mean(given.iter().map(|&tag| f64::from(matrix.shared(tag, other)) / f64::from(matrix.uses(tag))))
+}
+
+/// The score of each item that is found.
+fn search_scores(matrix: &MemoryMatrix, items: &MemoryItems, query: &Query) -> Vec<(u32, f64)> {
     let mut scores = Vec::new();
-    for (item, tags) in (0..).zip(kept_tags(matrix, items)) {
-        let met = words.iter().zip(&clusters).filter(|(word, _)| word.iter().any(|tag| tags.contains(tag)));
-        let focus = if tags.len() > 10 { (10.0 / tags.len() as f64).sqrt() } else { 1.0 };
-        let fits: Vec<f64> =
-            met.map(|(_, cluster)| focus * mean(tags.iter().map(|&tag| mean_cosine(matrix, tag, cluster)))).collect();
-        if !fits.is_empty() {
-            scores.push((item, (fits.len() as f64 - 1.0 + mean(fits.into_iter())) / words.len() as f64));
+    for ((item, tags), kept) in items.present().zip(kept_tags(matrix, items)) {
+        let fit = |word: &&Word| {
+            let Some(centre) = query.sense.or(word.label) else { return 0.0 };
+            let with_centre = |tag| if tag == centre { matrix.uses(tag) } else { matrix.shared(centre, tag) };
+            let others = kept.iter().filter(|&&tag| !word.tags().any(|own| own == tag));
+            let sum: f64 =
+                others.map(|&tag| (f64::from(with_centre(tag)) / f64::from(matrix.uses(tag) + 5)).sqrt()).sum();
+            sum / (kept.len().max(1) as f64).powf(1.5)
+        };
+        let met: Vec<_> = query.words.iter().filter(|word| word.tags().any(|tag| tags.contains(&tag))).collect();
+        let is_enough = !met.is_empty() && (met.len() == query.words.len() || !query.needs_all_words);
+        if is_enough && !query.excluded.iter().any(|tag| tags.contains(tag)) {
+            let has_typed = met.iter().flat_map(|word| &word.typed).any(|tag| tags.contains(tag));
+            let share = (met.len() as f64 - 1.0 + mean(met.iter().map(fit))) / query.words.len() as f64;
+            scores.push((item, share / 2.0 + if has_typed { 0.5 } else { 0.0 }));
         }
     }
     scores
+}
+
+fn few_tags(sizes: std::ops::Range<usize>) -> impl Strategy<Value = Vec<TagId>> {
+    prop::collection::btree_set(tag(), sizes).prop_map(Vec::from_iter)
 }
 
 proptest! {
@@ -143,37 +148,74 @@ proptest! {
     #[test]
     fn suggestions_are_mean_probabilities((mut matrix, _) in spaces(), given in tag_set(), n in limit()) {
         let known: Vec<TagId> = given.iter().copied().filter(|&tag| matrix.has(tag)).collect();
-        let score = |other| mean(known.iter().map(|&tag| f64::from(matrix.shared(tag, other)) / f64::from(matrix.items(tag))));
-        let others = matrix.vocabulary().filter(|other| !given.contains(other));
+        let score = |other| mean_probability(&matrix, &known, other);
+        let others = matrix.vocabulary().filter(|other| !given.contains(other) && *other != 2);
         let expected = top(others.map(|other| (other, score(other) as f32)).filter(|&(_, score)| score > 0.0), n);
-        assert_eq!(top(suggest_tags(&mut matrix, &given, n), n), expected);
+        assert_eq!(top(suggest_tags(&mut matrix, &given, |tag| tag != 2, n), n), expected);
+    }
+
+    #[test]
+    fn the_nearest_items_vote((mut matrix, items) in spaces(), mut given in few_tags(0..4)) {
+        given.retain(|&tag| matrix.has(tag));
+        let kept = kept_tags(&matrix, &items);
+        let mut voters = item_scores(&matrix, &kept, &given, ItemWeighting::Idf);
+        voters.retain(|&(item, _)| kept[item as usize].iter().any(|tag| !given.contains(tag)));
+        let voters = top(voters, 100);
+        let votes = |is_for: &dyn Fn(&[TagId]) -> bool| {
+            voters.iter().filter(|it| is_for(&kept[it.0 as usize])).map(|it| f64::from(it.1).powi(3)).sum::<f64>()
+        };
+        let found = suggest_tags_by_neighbours(&items, &mut matrix, &given, |_| true, usize::MAX);
+        for tag in 0..TAGS {
+            let is_open = matrix.has(tag) && !given.contains(&tag) && !given.is_empty();
+            let score = 0.15 * mean_probability(&matrix, &given, tag) + 0.85 * votes(&|tags| tags.contains(&tag)) / votes(&|_| true).max(1e-99);
+            let found = found.iter().find(|it| it.0 == tag).map_or(0.0, |it| f64::from(it.1));
+            assert!((found - if is_open { score } else { 0.0 }).abs() < 1e-6, "tag {tag}");
+        }
+    }
+
+    #[test]
+    fn facets_are_true_counts_by_any_route((mut matrix, items) in spaces(), given in few_tags(1..4), excluded in few_tags(0..2), n in limit()) {
+        let is_listed = |tags: &&Vec<TagId>| given.iter().all(|tag| tags.contains(tag)) && !excluded.iter().any(|tag| tags.contains(tag));
+        let listed: Vec<_> = items.present().map(|(_, tags)| tags).filter(is_listed).collect();
+        let shared = |other| listed.iter().filter(|tags| tags.contains(&other)).count() as u32;
+        let others = matrix.vocabulary().filter(|&other| !given.contains(&other) && shared(other) > 0);
+        let jaccard = |other| f64::from(shared(other)) / f64::from(listed.len() as u32 + matrix.uses(other).saturating_sub(shared(other)));
+        let expected = top(others.map(|other| (other, jaccard(other) as f32)), n);
+        let found = facet_tags(&items, &mut matrix, (&given, &excluded), Association::Jaccard, n);
+        assert!(found.iter().all(|&(other, _, count)| count == shared(other)));
+        assert_eq!(top(found.iter().map(|&(other, score, _)| (other, score)), n), expected);
     }
 
     #[test]
     fn similar_items_are_the_same_by_any_route((mut matrix, items) in spaces(), item in 0..ITEMS / 2, n in limit()) {
         let kept = kept_tags(&matrix, &items);
         let own = kept.get(item as usize).cloned().unwrap_or_default();
-        let cosine = |tags: &[TagId]| tags.iter().filter(|tag| own.contains(tag)).count() as f64 / ((own.len() * tags.len()) as f64).sqrt();
-        let scored = (0..).zip(&kept).map(|(other, tags)| (other, cosine(tags) as f32));
-        let expected = top(scored.filter(|&(other, score)| other != item && score > 0.0), n);
-        assert_eq!(similar_items(&items, &mut matrix, &item, n), expected);
+        for weighting in [ItemWeighting::None, ItemWeighting::Idf] {
+            let expected = top(item_scores(&matrix, &kept, &own, weighting).into_iter().filter(|it| it.0 != item), n);
+            assert_eq!(similar_items(&items, &mut matrix, &item, weighting, n), expected);
+        }
     }
 
     #[test]
-    fn search_ranks_by_words_and_fit((mut matrix, items) in spaces(), mut tags in tag_set(), spellings in 1..3_usize, sense in prop::option::of(tag()), n in limit()) {
-        tags.retain(|&tag| matrix.has(tag));
-        let words: Vec<Vec<TagId>> = tags.chunks(spellings).map(Vec::from).collect();
-        let sense = sense.filter(|&tag| matrix.has(tag));
-        let expected = search_scores(&matrix, &items, &words, sense);
+    fn search_ranks_by_spelling_words_and_fit(
+        (mut matrix, items) in spaces(),
+        words in prop::collection::vec((few_tags(1..4), 0..3_usize), 0..4),
+        (needs_all_words, excluded, sense, n) in (prop::bool::ANY, few_tags(0..2), prop::option::of(tag()), limit()),
+    ) {
+        let word = |(tags, typed): &(Vec<TagId>, usize)| {
+            let (typed, variants) = tags.split_at(tags.len().min(*typed));
+            Word { typed: typed.into(), variants: variants.into(), label: Some(tags[0]).filter(|&tag| matrix.has(tag)) }
+        };
+        let query = Query { words: words.iter().map(word).collect(), needs_all_words, excluded, sense: sense.filter(|&tag| matrix.has(tag)) };
+        let expected = search_scores(&matrix, &items, &query);
 
         // The sums are made in another order, so the scores agree only up to rounding. The cut at `n` is exact.
-        let all = search(&items, &mut matrix.clone(), &mut matrix, words.clone(), sense, usize::MAX).unwrap();
+        let all = search(&items, &mut matrix, &query, usize::MAX);
         assert_eq!(all.len(), expected.len());
         for (item, score) in expected {
             assert!(all.iter().any(|found| found.0 == item && (f64::from(found.1) - score).abs() < 1e-6), "item {item}");
         }
-        let repeated = words.iter().rev().chain(&words).cloned().collect();
-        assert_eq!(search(&items, &mut matrix.clone(), &mut matrix, repeated, sense, n), Ok(top(all, n)));
+        assert_eq!(search(&items, &mut matrix, &query, n), top(all, n));
     }
 }
 
@@ -182,7 +224,7 @@ fn requests(n: usize, claimed_size: Option<u64>, query_cost: f64) -> Vec<Request
     let stored = [vec![vec![0, 1]; 2], vec![vec![1]; 100]].concat();
     let mut matrix = MemoryMatrix::new(Dense::of_items(2, &stored), 1, Weighting::Count);
     let items = MemoryItems { stored, claimed_size, query_cost, ..Default::default() };
-    assert_eq!(similar_items(&items, &mut matrix, &0, n).len(), n);
+    assert_eq!(similar_items(&items, &mut matrix, &0, ItemWeighting::None, n).len(), n);
     items.requests.into_inner()
 }
 
@@ -205,6 +247,5 @@ fn a_count_of_an_unknown_tag_is_damage() {
     let mut matrix = MemoryMatrix::new(Dense::of_items(2, &[vec![0, 1]]), 1, Weighting::Count);
     matrix.dense.pairs[1].push(1);
     let damage = Error::Damaged("a count belongs to an unknown tag");
-    assert_eq!(similar_tags(&mut matrix, 0, Measure::Cosine, 0.0), Err(damage.clone()));
-    assert_eq!(search(&MemoryItems::default(), &mut matrix.clone(), &mut matrix, vec![vec![1]], None, 1), Err(damage));
+    assert_eq!(similar_tags(&mut matrix, 0, Measure::Cosine, 0.0), Err(damage));
 }

@@ -1,12 +1,16 @@
 //! Spelling variants, against a comparison of all pairs.
 
 use proptest::prelude::*;
-use tagsim_core::{Spelling, Unwatched, VariantRules, Variants};
+use tagsim_core::{Doubt, Spelling, Unwatched, VariantRules, Variants};
 
 use crate::seeded;
 
 fn cosine(a: u32, b: u32) -> f32 {
     (((a * b + a + b).wrapping_mul(0x9e37_79b1) >> 16) % 101) as f32 / 101.0
+}
+
+fn agree(a: u32, b: u32, doubt: Doubt) -> bool {
+    f64::from(cosine(a, b)) >= doubt.least_cosine
 }
 
 fn is_plural(word: &str, plural: &str) -> bool {
@@ -78,11 +82,8 @@ proptest! {
         let (variants, labels) = (Variants::new(&tags, &rules, &Unwatched).unwrap(), labels_by_brute_force(&tags, &rules));
         let family = |label| (0..).zip(&labels).filter(|(_, own)| **own == label).map(|(tag, _)| tag).collect();
         let mut families: Vec<Vec<u32>> = (0..tags.len()).map(family).collect();
-        for (tag, &label) in (0..).zip(&labels) {
-            prop_assert_eq!(&variants.family(tag, cosine), &families[label]);
-        }
         families.retain(|family| !family.is_empty());
-        prop_assert_eq!(variants.families(tags.len(), cosine), families);
+        prop_assert_eq!(variants.families(tags.len(), agree), families);
     }
 
     #[test]
@@ -92,16 +93,16 @@ proptest! {
         rules in rules(),
     ) {
         let count = words.len() as u32;
-        let alone = Variants::new(&words, &rules, &Unwatched).unwrap().families(words.len(), cosine);
+        let alone = Variants::new(&words, &rules, &Unwatched).unwrap().families(words.len(), agree);
         let tags: Vec<String> = namespaces.iter().flat_map(|space| words.iter().map(move |word| format!("{space}{word}"))).collect();
         let moved = |place: u32| alone.iter().map(move |family| family.iter().map(|tag| place * count + tag).collect::<Vec<_>>());
-        let found = Variants::new(&tags, &rules, &Unwatched).unwrap().families(tags.len(), |a, b| cosine(a % count, b % count));
+        let found = Variants::new(&tags, &rules, &Unwatched).unwrap().families(tags.len(), |a, b, least| agree(a % count, b % count, least));
         prop_assert_eq!(found, (0..namespaces.len() as u32).flat_map(moved).collect::<Vec<_>>());
     }
 
     #[test]
     fn a_family_has_one_initial(tags in prop::collection::vec("[ .:aAáＡßsSσΣςйиかがｶ가각ﬁfİ\u{301}]{0,3}", 0..60), rules in rules()) {
-        for family in Variants::new(&tags, &rules, &Unwatched).unwrap().families(tags.len(), cosine) {
+        for family in Variants::new(&tags, &rules, &Unwatched).unwrap().families(tags.len(), agree) {
             let initial = |tag: &u32| Spelling::initial(&tags[*tag as usize]);
             prop_assert!(family.iter().all(|tag| initial(tag) == initial(&family[0])), "{family:?}");
         }
@@ -110,7 +111,11 @@ proptest! {
 
 fn are_variants(pair: &str, cosine: f32) -> bool {
     let tags: Vec<String> = pair.split('/').map(String::from).collect();
-    Variants::new(&tags, &VariantRules::DEFAULT, &Unwatched).unwrap().family(0, |_, _| cosine).len() == 2
+    Variants::new(&tags, &VariantRules::DEFAULT, &Unwatched)
+        .unwrap()
+        .families(2, |_, _, doubt| f64::from(cosine) >= doubt.least_cosine)
+        .len()
+        == 1
 }
 
 #[test]

@@ -5,16 +5,16 @@ use std::cmp::Ordering;
 use super::ItemSource;
 
 /// Collects up to twice `n` items, and then drops the worse half.
-pub struct BestItems<'a, S: ItemSource> {
+pub struct BestItems<'a, S: ItemSource, Kept> {
     /// Orders the items whose scores tie.
     source: &'a S,
     n: usize,
-    items: Vec<(S::Key, f32)>,
+    items: Vec<(S::Key, f32, Kept)>,
     /// The score of the `n`th best item at the last trim. That item stays at place `n` until the next trim.
     floor: f32,
 }
 
-impl<'a, S: ItemSource> BestItems<'a, S> {
+impl<'a, S: ItemSource, Kept> BestItems<'a, S, Kept> {
     pub fn new(source: &'a S, n: usize) -> Self {
         Self { source, n, items: Vec::new(), floor: f32::NEG_INFINITY }
     }
@@ -26,17 +26,17 @@ impl<'a, S: ItemSource> BestItems<'a, S> {
     }
 
     /// Returns false if `n` items are known to beat this one.
-    pub fn push(&mut self, item: S::Key, score: f32) -> bool {
+    pub fn push(&mut self, item: S::Key, score: f32, kept: impl FnOnce() -> Kept) -> bool {
         if !self.is_open_to(score) {
             return false;
         }
         if score == self.floor
-            && let Some((nth_item, _)) = self.items.get(self.n - 1)
+            && let Some((nth_item, ..)) = self.items.get(self.n - 1)
             && self.source.compare(&item, nth_item).is_gt()
         {
             return false;
         }
-        self.items.push((item, score));
+        self.items.push((item, score, kept()));
         if self.items.len() / 2 >= self.n {
             self.trim();
         }
@@ -46,14 +46,14 @@ impl<'a, S: ItemSource> BestItems<'a, S> {
     /// Drops all but the `n` best, and raises the floor to the last of them.
     pub fn trim(&mut self) {
         if (1..=self.items.len()).contains(&self.n) {
-            let (_, (_, nth_score), _) =
+            let (_, (_, nth_score, _), _) =
                 self.items.select_nth_unstable_by(self.n - 1, |a, b| best_first(self.source, a, b));
             self.floor = *nth_score;
             self.items.truncate(self.n);
         }
     }
 
-    pub fn finish(mut self) -> Vec<(S::Key, f32)> {
+    pub fn finish(mut self) -> Vec<(S::Key, f32, Kept)> {
         self.trim();
         self.items.sort_unstable_by(|a, b| best_first(self.source, a, b));
         self.items
@@ -61,6 +61,6 @@ impl<'a, S: ItemSource> BestItems<'a, S> {
 }
 
 /// A tie goes to the lower item.
-fn best_first<S: ItemSource>(source: &S, a: &(S::Key, f32), b: &(S::Key, f32)) -> Ordering {
+fn best_first<S: ItemSource, Kept>(source: &S, a: &(S::Key, f32, Kept), b: &(S::Key, f32, Kept)) -> Ordering {
     b.1.total_cmp(&a.1).then_with(|| source.compare(&a.0, &b.0))
 }

@@ -9,20 +9,19 @@
 //! 3. If the planner finds a query too costly, one scan of the store covers all the remaining tags.
 
 mod best;
+mod matching;
 mod planner;
 
 use std::cell::LazyCell;
 use std::cmp::Ordering;
 
 use self::best::BestItems;
+pub(super) use self::matching::{Filter, Sign};
 use self::planner::{Pace, Planner};
-use super::Vocabulary;
 use crate::TagId;
 
-/// Each tag has a weight, and the sum of an item's weights tells whether to score it. A tag that is not wanted weighs
-/// 0 and a wanted one weighs 1, so the sum is the number of wanted tags that the item has.
-const WANTED: u32 = 1;
-/// The weight of a tag that has been queried. It makes the sum too great for any item that has been scored already.
+/// Each tag has a weight, and the sum of an item's weights tells whether to score it. A tag that is not wanted weighs 0.
+/// This is the weight of a tag that has been queried. It makes the sum too great for any item that has been scored already.
 const QUERIED: u32 = u32::MAX;
 
 /// Gives the items and their tags. An item's tags always come by rising id, and may lie outside the vocabulary.
@@ -31,6 +30,9 @@ pub trait ItemSource {
     type Key;
     /// A request for the items that carry any of some tags.
     type Query;
+
+    /// One more than the highest id of any tag that an item comes with.
+    fn tag_ids(&self) -> usize;
 
     fn compare(&self, a: &Self::Key, b: &Self::Key) -> Ordering;
 
@@ -55,36 +57,53 @@ pub trait ItemSource {
     /// Whether the store has this item's present tags.
     fn is_current_in_store(&self, item: &Self::Key) -> bool;
 
-    /// Visits the items that are not current in the store, with their present tags.
+    /// How many items are not current in the store.
+    fn changed_items(&self) -> usize;
+
+    /// Visits those items, with their present tags.
     fn scan_changed(&self, visit: impl FnMut(Self::Key, &[TagId]));
+
+    /// Visits the tags that the store has for them.
+    fn scan_outdated(&self, visit: impl FnMut(&[TagId]));
 }
 
 pub(super) trait ItemScorer {
-    /// The highest score of an item that has only this many of the wanted tags. It must not fall as the number rises.
-    /// A scorer that knows no such bounds returns `None` for every number.
-    fn ceiling(&self, wanted_tags: usize) -> Option<f32>;
+    /// What the result holds of each item, beside its key and score.
+    type Kept;
 
-    /// Scores an item by its tags in the vocabulary, which come by rising id.
-    fn score(&mut self, tags: &[TagId]) -> f32;
+    /// The highest score of an item whose wanted tags weigh only this much. It must not fall as the weight rises.
+    /// A scorer that knows no such bounds returns `None` for every weight.
+    fn ceiling(&self, weight: u64) -> Option<f32>;
+
+    /// `None` leaves the item out.
+    fn score(&mut self, tags: &[TagId]) -> Option<f32>;
+
+    fn keep(tags: &[TagId]) -> Self::Kept;
+}
+
+/// A tag to look for.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted {
+    pub tag: TagId,
+    pub items: u32,
+    /// At least 1. The weights of all wanted tags must sum to less than `u32::MAX`.
+    pub weight: u32,
 }
 
 /// Returns the `n` best of the items that carry any `wanted` tag, best first. A tie goes to the lower item.
-pub(super) fn best_items<S: ItemSource>(
+pub(super) fn best_items<S: ItemSource, Scorer: ItemScorer>(
     source: &S,
-    vocabulary: &mut impl Vocabulary,
-    wanted: &[TagId],
-    scorer: impl ItemScorer,
+    wanted: &[Wanted],
+    scorer: Scorer,
     n: usize,
-) -> Vec<(S::Key, f32)> {
-    let wanted = wanted.iter().filter_map(|&tag| Some((vocabulary.stats(tag)?.items, tag))).collect();
+) -> Vec<(S::Key, f32, Scorer::Kept)> {
     let pace = if scorer.ceiling(0).is_some() { Pace::RarestFirst } else { Pace::AllAtOnce };
-    let mut planner = Planner::new(wanted, pace, source.stored_items());
-    let mut weights = vec![0; vocabulary.tag_ids()];
-    planner.waiting().for_each(|tag| weights[tag as usize] = WANTED);
-    let ceilings = (0..=planner.waiting().len()).map(|tags| scorer.ceiling(tags).unwrap_or(f32::INFINITY)).collect();
-    let mut ranking = Ranking { vocabulary, scorer, ceilings, kept_tags: Vec::new(), best: BestItems::new(source, n) };
+    let mut planner = Planner::new(wanted.iter().map(|it| (it.items, it.tag)).collect(), pace, source.stored_items());
+    let mut weights = vec![0; source.tag_ids()];
+    wanted.iter().for_each(|it| weights[it.tag as usize] = it.weight);
+    let mut ranking = Ranking { scorer, losing_weight: 0, best: BestItems::new(source, n) };
 
-    while ranking.best.is_open_to(ranking.ceilings[planner.waiting().len()])
+    while ranking.may_win(planner.waiting().map(|tag| u64::from(weights[tag as usize])).sum(), f32::NEG_INFINITY)
         && let Some(round) = planner.next_round()
     {
         let query = LazyCell::new(|| source.prepare(&round.tags));
@@ -99,40 +118,41 @@ pub(super) fn best_items<S: ItemSource>(
     ranking.best.finish()
 }
 
-/// Scores the items that are offered to it, and keeps the best.
-struct Ranking<'a, S: ItemSource, V, Scorer> {
-    vocabulary: &'a mut V,
-    scorer: Scorer,
-    /// The scorer's ceiling for each number of wanted tags.
-    ceilings: Vec<f32>,
-    /// A buffer for one item's tags in the vocabulary.
-    kept_tags: Vec<TagId>,
-    best: BestItems<'a, S>,
+fn weight_of(tags: &[TagId], weights: &[u32]) -> u64 {
+    tags.iter().map(|&tag| u64::from(weights[tag as usize])).sum()
 }
 
-impl<S: ItemSource, V: Vocabulary, Scorer: ItemScorer> Ranking<'_, S, V, Scorer> {
-    /// Returns an item's score if no earlier round has seen it, and the score is above `beaten` and may be among the
-    /// best. `weight` is the sum of its tags' weights.
+/// Scores the items that are offered to it, and keeps the best.
+struct Ranking<'a, S: ItemSource, Scorer: ItemScorer> {
+    scorer: Scorer,
+    /// No item of this weight or less can win any more.
+    losing_weight: u64,
+    best: BestItems<'a, S, Scorer::Kept>,
+}
+
+impl<S: ItemSource, Scorer: ItemScorer> Ranking<'_, S, Scorer> {
+    /// Whether an item of this weight is new, and may score above `beaten` and among the best.
+    #[inline]
+    fn may_win(&mut self, weight: u64, beaten: f32) -> bool {
+        if weight <= self.losing_weight || weight >= QUERIED.into() {
+            return false;
+        }
+        let ceiling = self.scorer.ceiling(weight).unwrap_or(f32::INFINITY);
+        if ceiling <= beaten || !self.best.is_open_to(ceiling) {
+            self.losing_weight = weight;
+        }
+        weight > self.losing_weight
+    }
+
     #[inline]
     fn winning_score(&mut self, tags: &[TagId], weight: u64, beaten: f32) -> Option<f32> {
-        let may_win = |score: f32| score > beaten && self.best.is_open_to(score);
-        // An item with a queried tag weighs more than there are ceilings.
-        let &ceiling = self.ceilings.get(weight as usize)?;
-        if !may_win(ceiling) {
-            return None;
-        }
-        self.kept_tags.clear();
-        self.kept_tags.extend(tags.iter().filter(|&&tag| self.vocabulary.holds(tag)));
-        let score = self.scorer.score(&self.kept_tags);
-        may_win(score).then_some(score)
+        let score = self.may_win(weight, beaten).then(|| self.scorer.score(tags))??;
+        (score > beaten && self.best.is_open_to(score)).then_some(score)
     }
 
     fn offer(&mut self, item: S::Key, tags: &[TagId], weights: &[u32]) {
-        let weight = tags.iter().map(|&tag| u64::from(weights[tag as usize])).sum();
-        if weight > 0
-            && let Some(score) = self.winning_score(tags, weight, f32::NEG_INFINITY)
-        {
-            self.best.push(item, score);
+        if let Some(score) = self.winning_score(tags, weight_of(tags, weights), f32::NEG_INFINITY) {
+            self.best.push(item, score, || Scorer::keep(tags));
         }
     }
 
@@ -143,10 +163,12 @@ impl<S: ItemSource, V: Vocabulary, Scorer: ItemScorer> Ranking<'_, S, V, Scorer>
         source.scan_store(weights, |tags, weight, unpack_key| {
             let Some(score) = self.winning_score(tags, weight, beaten) else { return };
             let item = unpack_key();
-            if source.is_current_in_store(&item) && !self.best.push(item, score) {
+            if source.is_current_in_store(&item) && !self.best.push(item, score, || Scorer::keep(tags)) {
                 beaten = score;
             }
         });
+        // The other items may have lower keys, and so win a tie.
+        self.losing_weight = 0;
         source.scan_changed(|item, tags| self.offer(item, tags, weights));
     }
 }
