@@ -12,6 +12,7 @@ from bench.suites import (
     machine,
     managing,
     overhead,
+    quality,
     readers,
     scale,
     schemas,
@@ -39,6 +40,7 @@ SUITES = {
     "readers": readers.run,
     "suggestions": suggestions.run,
     "clusters": clusters.run,
+    "quality": quality.run,
 }
 
 

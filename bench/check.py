@@ -23,7 +23,7 @@ def check(conn: Connection, space: Space) -> str:
 
     It takes the longest vectors, which rounding hurts most, and random ones.
     """
-    tags, vectors = cooccurrence.count(arrow_copy.read(conn, space.pairs), space.min_count)
+    tags, vectors = cooccurrence.count(arrow_copy.read(conn, space.pairs), space.min_count, space.weighting)
     vectors = vectors.astype(np.int64)
     squares = np.asarray(vectors.multiply(vectors).sum(axis=1), np.float64).ravel()
     names, tie_order = tags.to_pylist(), pc.rank(tags).to_numpy()

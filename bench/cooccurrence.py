@@ -8,7 +8,7 @@ from scipy import sparse
 MAX_TAGS_PER_ITEM = 2500
 
 
-def count(pairs: pa.Table, min_count: int) -> tuple[pa.Array, sparse.csr_matrix]:
+def count(pairs: pa.Table, min_count: int, weighting: str = "count") -> tuple[pa.Array, sparse.csr_matrix]:
     """The vocabulary, and its matrix with a zero diagonal."""
     item, tag = (pc.dictionary_encode(column.combine_chunks()) for column in pairs.columns)
     # Boolean entries make a repeated pair count once.
@@ -21,4 +21,18 @@ def count(pairs: pa.Table, min_count: int) -> tuple[pa.Array, sparse.csr_matrix]
     shared = tagged.T.tocsr() @ tagged
     shared.setdiag(0)
     shared.eliminate_zeros()
-    return tag.dictionary.take(vocabulary), shared
+    return tag.dictionary.take(vocabulary), weigh(shared) if weighting == "ppmi" else shared
+
+
+def level(number: int) -> int:
+    return (max(int(number), 1) ** 4).bit_length() - 1
+
+
+def weigh(shared: sparse.csr_matrix) -> sparse.csr_matrix:
+    sums = np.asarray(shared.sum(axis=1, dtype=np.int64)).ravel()
+    of_rows = np.array([level(row) for row in sums], np.int16)
+    of_counts = np.array([level(count) for count in range(shared.data.max(initial=0) + 1)], np.int16)
+    of_tags = of_rows.repeat(np.diff(shared.indptr)) + of_rows[shared.indices]
+    shared.data = np.maximum(of_counts[shared.data] + level(sums.sum()) - of_tags, 0)
+    shared.eliminate_zeros()
+    return shared

@@ -21,6 +21,10 @@ class Options:
     step_seconds: int
     capture_seconds: int
     figure: Path | None
+    weighting: str
+    word_pairs: Path | None
+    relevance: Path | None
+    users: Path | None
 
 
 def positive(text: str) -> int:
@@ -50,6 +54,10 @@ def parse(suites: Collection[str]) -> Options:
     add("--step-seconds", type=positive, help="time at each higher rate (default: 30)")
     add("--capture-seconds", type=positive, help="time of each pgbench run (default: 10)")
     add("--figure", type=Path, help="the picture file in which the hash suite draws its grid")
+    add("--weighting", choices=("count", "ppmi"), default="count", help="for the suites build and worker")
+    add("--word-pairs", type=Path, help="for quality: a gzipped TSV file of two words and their score")
+    add("--relevance", type=Path, help="for quality: the same of a concept, an item of the data, and 1 if it fits or 0")
+    add("--users", type=Path, help="for quality: the same of an item and the number of its user")
     given = parser.parse_args()
     if unknown := set(given.suites) - set(suites):
         parser.error(f"there is no suite {min(unknown)!r}; choose from {', '.join(suites)}")
@@ -65,4 +73,8 @@ def parse(suites: Collection[str]) -> Options:
         step_seconds=given.step_seconds or (3 if given.quick else 30),
         capture_seconds=given.capture_seconds or (1 if given.quick else 10),
         figure=given.figure,
+        weighting=given.weighting,
+        word_pairs=given.word_pairs,
+        relevance=given.relevance,
+        users=given.users,
     )

@@ -55,7 +55,7 @@ def build(conn: database.Connection, space: Space, library: str, threads: int) -
     clock = [time.perf_counter()]
     pairs = arrow_copy.read(conn, space.pairs)
     clock.append(time.perf_counter())
-    tags, vectors = cooccurrence.count(pairs, space.min_count)
+    tags, vectors = cooccurrence.count(pairs, space.min_count, space.weighting)
     del pairs
     scale_to_unit_length(vectors)
     clock.append(time.perf_counter())

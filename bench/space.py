@@ -20,6 +20,7 @@ class Space:
     pairs: str = "SELECT item, tag FROM annotations"
     source: str = "annotations"
     more: str = "build => true"
+    weighting: str = "count"
 
     def create(self, conn: database.Connection, maintenance: str) -> float:
         """Replaces any earlier space. Returns the seconds that create_space took."""
@@ -28,7 +29,8 @@ class Space:
             conn,
             f"""SELECT tagsim.create_space('cosines', '{self.source}', 'item', 'tag', top_k => {self.top_k or "NULL"},
                     min_similarity => {self.min_similarity}, min_count => {self.min_count},
-                    maintenance => '{maintenance}', method => '{self.method}', {self.more})""",
+                    maintenance => '{maintenance}', method => '{self.method}', weighting => '{self.weighting}',
+                    {self.more})""",
         )
 
     def measure_build(self, maintenance: str = "worker", settings: Sequence[str] = ()) -> Run:

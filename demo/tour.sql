@@ -39,6 +39,15 @@ SELECT NOT EXISTS (SELECT FROM tag_cosines) AS no_lists \gset
 \set ECHO queries
 SELECT tag, string_agg(similar_tag, ', ' ORDER BY rank) AS most_similar
 FROM tag_cosines WHERE tag = ANY (:'examples') AND rank <= 8 GROUP BY tag;
+\set ECHO none
+
+\echo 'Counts make popular tags look alike. For a tag page, weigh them by PPMI:'
+SELECT tag AS popular FROM tagsim.tags('tag_cosines') WHERE tag = ANY (:'examples') LIMIT 1 \gset
+\set ECHO queries
+SELECT tagsim.create_space('weighted', 'annotations', 'photo_id', 'tag', weighting => 'ppmi', maintenance => 'none':user_argument);
+SELECT rank, c.similar_tag AS by_count, w.similar_tag AS by_ppmi
+FROM tag_cosines c JOIN weighted w USING (tag, rank) WHERE tag = :'popular' AND rank <= 8 ORDER BY rank;
+SELECT tagsim.drop_space('weighted');
 SELECT * FROM tagsim.similar_tags('tag_cosines', :'newcomer', 5);
 \set ECHO none
 

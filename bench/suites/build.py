@@ -11,4 +11,4 @@ def run(options: Options) -> None:
     for data in options.data:
         with database.scratch() as conn:
             data.load(conn)
-            race.run(conn, data, Space(data.min_count))
+            race.run(conn, data, Space(data.min_count, weighting=options.weighting))

@@ -1,4 +1,4 @@
-"""Spelling variants and clusters against a rebuild, and search against plain SQL."""
+"""The readers of a whole space against a rebuild, and search against plain SQL."""
 
 import statistics
 import sys
@@ -11,39 +11,28 @@ from bench.options import Options
 from bench.space import rebuild, vocabulary_size
 from bench.suites import readers
 
-# The rival is also spared counting: it gets each tag's unit vector in a table.
-UNIT_VECTORS = """
-CREATE TABLE units AS
-    SELECT tag, other_tag, count / sqrt(sum(count * count) OVER (PARTITION BY tag)::float8) AS weight
-    FROM tagsim.cooccurrence('cosines');
-CREATE INDEX ON units (tag) INCLUDE (other_tag, weight)
-"""
-
-# For one word, whose spellings are $1 and whose cluster is $2.
+# For one word, in one spelling. The rival is spared counting: it gets the counts in a table.
 PLAIN_SEARCH = """
-WITH found AS MATERIALIZED (SELECT * FROM pairs WHERE item IN (SELECT item FROM pairs WHERE tag = ANY ($1))),
-centroid AS MATERIALIZED (
-    SELECT other_tag, sum(weight) / cardinality($2::text[]) AS weight FROM units WHERE tag = ANY ($2) GROUP BY 1),
-fits AS MATERIALIZED (
-    SELECT tag, sum(u.weight * c.weight)::real::float8 AS fit FROM units u JOIN centroid c USING (other_tag)
-    WHERE tag IN (SELECT tag FROM found) GROUP BY tag)
-SELECT item, (least(1, sqrt(10 / count(*)::float8)) * avg(coalesce(fit, 0)))::real AS score
-FROM found LEFT JOIN fits USING (tag) GROUP BY item ORDER BY score DESC, item LIMIT 10
+WITH found AS MATERIALIZED (SELECT * FROM pairs WHERE item IN (SELECT item FROM pairs WHERE tag = $1)),
+strengths AS MATERIALIZED (
+    SELECT other_tag AS tag, sqrt(count / (items + 5.0::float8))::real::float8 AS strength
+    FROM counts c JOIN uses ON uses.tag = other_tag WHERE c.tag = $1)
+SELECT item, ((1 + coalesce(sum(strength), 0) / count(*) ^ 1.5::float8) / 2)::real AS score
+FROM found LEFT JOIN strengths USING (tag) GROUP BY item ORDER BY score DESC, item LIMIT 10
 """
+SEARCH = "SELECT * FROM tagsim.search('cosines', ARRAY[$1::text], variants => {})"
+COUNTS = "CREATE TABLE counts (tag text, other_tag text, count bigint); CREATE INDEX ON counts (tag)"
+ADD_COUNTS = "INSERT INTO counts SELECT %s, tag, shared_items FROM tagsim.related_tags('cosines', %s::text, NULL)"
 
-SPELLINGS = """
-WITH variants AS (SELECT * FROM tagsim.spelling_variants('cosines'))
-SELECT array_agg(tag ORDER BY tag <> label) FROM variants WHERE label = (SELECT label FROM variants WHERE tag = %s)
-"""
-MEAN_COSINE = "SELECT avg(tagsim.similarity('cosines', %s::text, member)) FROM unnest(%s::text[]) member"
+
+WHOLE_SPACE = ("rebuild", "tags", "tag_hierarchy", "spelling_variants", "semantic_clusters", "duplicate_tags")
 
 
 def run(options: Options) -> None:
     for data in options.data:
         with readers.site(data) as conn:
             report_whole_space(conn, data, options.runs)
-            conn.execute(UNIT_VECTORS)
-            database.settle(conn)
+            conn.execute(COUNTS)
             report_search(conn, data)
 
 
@@ -53,7 +42,7 @@ def report_whole_space(conn: database.Connection, data: datasets.Dataset, runs: 
         f"{vocabulary_size(conn):,} tags. Each run is in a new connection.",
         ["Function", "Time (s)", "Of a rebuild"],
     )
-    seconds: dict[str, list[float]] = {"rebuild": [], "spelling_variants": [], "semantic_clusters": []}
+    seconds: dict[str, list[float]] = {name: [] for name in WHOLE_SPACE}
     for _ in range(runs):
         for name, taken in seconds.items():
             with database.connect() as new:
@@ -67,25 +56,16 @@ def report_whole_space(conn: database.Connection, data: datasets.Dataset, runs: 
 def report_search(conn: database.Connection, data: datasets.Dataset) -> None:
     table = Table(
         f"Search in {data}",
-        "Plain SQL gets the tag's spellings, its cluster and a table of unit vectors. Both give the same rows.",
+        "Plain SQL gets the tag's counts, looks for no other spellings, and gives the rows of variants => false.",
         ["Tag", "Items", "search (ms)", "First call (ms)", "Plain SQL (ms)", "Faster by"],
     )
     for kind, (tag, items) in readers.examples(conn).items():
-        spellings = database.value(conn, SPELLINGS, [tag])
-        ours = Statement("SELECT * FROM tagsim.search('cosines', ARRAY[$1::text])", [tag])
-        arrays = [spellings, cluster_of(conn, spellings[0])]
-        rival = Statement(PLAIN_SEARCH, [database.value(conn, "SELECT %s::text[]::text", [tags]) for tags in arrays])
+        conn.execute(ADD_COUNTS, [tag, tag])
+        conn.execute("ANALYZE counts")
+        ours, rival = Statement(SEARCH.format("true"), [tag]), Statement(PLAIN_SEARCH, [tag])
         prepared = [ours.prepare(conn), rival.prepare(conn)]
-        if prepared[0].rows() != prepared[1].rows():
-            sys.exit(f"search and plain SQL differ for {tag!r}: {[statement.rows() for statement in prepared]}")
+        if (rows := Statement(SEARCH.format("false"), [tag]).prepare(conn).rows()) != prepared[1].rows():
+            sys.exit(f"For {tag!r}, search gives {rows} and plain SQL {prepared[1].rows()}.")
         own, plain = latency.medians(prepared)
         times = (f"{1000 * seconds:.1f}" for seconds in (own, latency.first_call(ours), plain))
         table.row(f"{kind}: {tag}", f"{items:,}", *times, f"{plain / own:.1f}x")
-
-
-def cluster_of(conn: database.Connection, seed: str) -> list[str]:
-    members = [seed]
-    for (tag,) in conn.execute("SELECT tag FROM tagsim.related_tags('cosines', %s::text, 20)", [seed]).fetchall():
-        if database.value(conn, MEAN_COSINE, [tag, members]) > 0.5:
-            members.append(tag)
-    return members

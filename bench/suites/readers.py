@@ -32,6 +32,13 @@ SELECT b.tag, count(*) FROM pairs a JOIN pairs b ON b.item = a.item AND b.tag <>
 WHERE a.tag = $1 GROUP BY b.tag ORDER BY 2 DESC, 1 LIMIT 10
 """
 
+FACETS = """
+SELECT tag, count(*)::real, count(*) FROM pairs
+WHERE item IN (SELECT item FROM pairs a JOIN pairs b USING (item) WHERE (a.tag, b.tag) = ($1, $2))
+    AND tag NOT IN ($1, $2)
+GROUP BY tag ORDER BY 3 DESC, tag COLLATE "C" LIMIT 10
+"""
+
 SIMILAR_ITEMS = """
 WITH own AS (SELECT tag FROM pairs WHERE item = $1),
 shared AS (SELECT item, count(*) AS tags FROM pairs JOIN own USING (tag) WHERE item <> $1 GROUP BY item)
@@ -136,6 +143,14 @@ def cases(conn: database.Connection, tag: str, popular: str) -> Iterator[Case]:
     yield Case(
         "similar_items", call("similar_items('cosines', $1::bigint)", item), Statement(SIMILAR_ITEMS, [item]), True
     )
+    partner = database.value(conn, "SELECT tag FROM tagsim.related_tags('cosines', %s::text, 1, 'count')", [tag])
+    yield Case("facet_tags", call("facet_tags('cosines', ARRAY[$1])", tag), self_join)
+    both = call("facet_tags('cosines', ARRAY[$1, $2])", tag, partner)
+    yield Case("facet_tags of two", both, Statement(FACETS, [tag, partner]), True)
+    yield Case("suggest_tags, neighbours", call("suggest_tags('cosines', ARRAY[$1], method => 'neighbours')", tag))
+    yield Case("suggest_tags, prefix", call("suggest_tags('cosines', '{}', prefix => $1)", tag[:2]))
+    yield Case("resolve_tag", call("resolve_tag('cosines', $1)", tag.upper()))
+    yield Case("senses", call("senses('cosines', $1)", tag))
     yield Case("neighbourhood_dot", call("neighbourhood_dot('cosines', $1)", tag))
 
 

@@ -19,12 +19,15 @@ SELECT item, row_number() OVER (ORDER BY md5(item::text)) - 1 AS place, array_ag
 FROM pairs GROUP BY item HAVING count(*) > 1;
 CREATE TABLE trials (item bigint, hidden text, given text[]);
 DROP TABLE annotations;
-CREATE VIEW annotations AS SELECT * FROM pairs WHERE item NOT IN (SELECT item FROM trials)
+CREATE TABLE annotations (LIKE pairs);
+CREATE INDEX ON annotations (item);
+CREATE INDEX ON annotations (tag)
 """
 
 DRAW = """
-TRUNCATE trials;
+TRUNCATE trials, annotations;
 INSERT INTO trials SELECT item, tags[1], tags[2:] FROM items WHERE place / {items} = {draw};
+INSERT INTO annotations SELECT * FROM pairs WHERE item NOT IN (SELECT item FROM trials);
 ANALYZE
 """
 
@@ -33,6 +36,14 @@ WITH most_used AS MATERIALIZED (SELECT tag, count(*) AS score FROM annotations G
 TABLE most_used
 """
 SUGGESTED = "SELECT * FROM tagsim.suggest_tags('cosines', given)"
+BY_NEIGHBOURS = "SELECT * FROM tagsim.suggest_tags('cosines', given, method => 'neighbours')"
+# A simpler vote to compare with: 50 items, the best tag scaled to 1, and a tenth of the score from counts.
+PLAIN_VOTE = """
+SELECT tag, coalesce(vote / max(vote) OVER (), 0) + coalesce(score, 0) / 10 AS score
+FROM (SELECT tag, sum(score ^ 3) AS vote FROM tagsim.similar_items_to('cosines', given, 50, 'idf') s
+      JOIN annotations a ON a.item = s.item::bigint WHERE tag <> ALL (given) GROUP BY tag) votes
+FULL JOIN tagsim.suggest_tags('cosines', given, 200) USING (tag)
+"""
 HIT_RATE = """
 SELECT avg((hidden IN (SELECT tag FROM ({}) s WHERE tag <> ALL (given) ORDER BY score DESC, tag LIMIT 10))::int)
 FROM trials
@@ -43,9 +54,8 @@ def run(options: Options) -> None:
     table = Table(
         "Suggestions",
         f"{HELD_OUT_ITEMS:,} items are held out, and one tag is hidden from each. The share found in the top 10: the "
-        f"mean and the range of {DRAWS} draws. The vocabulary is that of the whole data, and in the last column the "
-        "smaller one that min_count leaves without those items.",
-        ["Data", "Most used tags".ljust(19), "suggest_tags".ljust(19), "Smaller vocabulary".ljust(19)],
+        f"mean and the range of {DRAWS} draws. The vocabulary is that of the whole data.",
+        ["Data", *(name.ljust(19) for name in ("Most used tags", "Counts", "Neighbours", "A plain vote"))],
     )
     for data in options.data:
         with database.scratch() as conn:
@@ -54,16 +64,14 @@ def run(options: Options) -> None:
             # At least half of the items stay in.
             draws = min(DRAWS, database.value(conn, "SELECT count(*) FROM items") // (2 * HELD_OUT_ITEMS))
             if draws == 0:
-                table.row(data, "too few items", "", "")
+                table.row(data, "too few items", "", "", "")
                 continue
-            columns = zip(*(hit_rates(conn, draw, data.min_count) for draw in range(draws)), strict=True)
+            columns = zip(*(hit_rates(conn, draw) for draw in range(draws)), strict=True)
             table.row(data, *(f"{mean(rates):.3f} ({min(rates):.2f}-{max(rates):.2f})" for rates in columns))
 
 
-def hit_rates(conn: database.Connection, draw: int, min_count: int) -> list[float]:
+def hit_rates(conn: database.Connection, draw: int) -> list[float]:
+    database.drop_spaces(conn)
     conn.execute(DRAW.format(items=HELD_OUT_ITEMS, draw=draw))
-    rates = [database.value(conn, HIT_RATE.format(MOST_USED))]
-    for least in (1, min_count):
-        Space(least).create(conn, "none")
-        rates.append(database.value(conn, HIT_RATE.format(SUGGESTED)))
-    return rates
+    Space(1).create(conn, "manual")
+    return [database.value(conn, HIT_RATE.format(it)) for it in (MOST_USED, SUGGESTED, BY_NEIGHBOURS, PLAIN_VOTE)]

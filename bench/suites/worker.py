@@ -41,7 +41,7 @@ def raise_the_rate(conn: database.Connection, data: Dataset, options: Options) -
     commits = COMMITS_PER_SECOND * options.worker_seconds
     site = Site(conn, data, hold_back=6 * commits)
     conn.execute("SET synchronous_commit = off")  # So that the disk does not limit the one writer.
-    space = Space(data.min_count)
+    space = Space(data.min_count, weighting=options.weighting)
     space.create(conn, "worker")
     interval = database.value(conn, "SELECT date_part('epoch', current_setting('tagsim.refresh_interval')::interval)")
     table = Table(

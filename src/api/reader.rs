@@ -75,7 +75,7 @@ pub fn tag_id(reader: &Reader, argument: Cell) -> Option<TagId> {
 }
 
 /// The argument `name`, which is an array or a text such as `{a,b}`: the type of its elements, and each of them once.
-pub fn elements(call: &Call, name: &str) -> (Type, Vec<Value>) {
+fn elements(call: &Call, name: &str) -> (Type, Vec<Value>) {
     let argument = call.argument(name);
     let (mut form, mut parsed) = (Type::plain(argument.type_oid()), None);
     if form.oid == types::TEXT {
@@ -87,6 +87,18 @@ pub fn elements(call: &Call, name: &str) -> (Type, Vec<Value>) {
     values.sort_unstable_by(|a, b| element.compare(a, b));
     values.dedup_by(|a, b| element.compare(a, b).is_eq());
     (element, values)
+}
+
+/// The same for a reader that takes tags outside the vocabulary, each of which may cost a pass over all tags.
+pub fn typed_words(call: &Call, name: &str) -> (Type, Vec<Value>) {
+    const MOST_WORDS: usize = 1000;
+    let (form, values) = elements(call, name);
+    if values.len() > MOST_WORDS {
+        Problem::invalid(format!("{name} has {} words, which is too many", values.len()))
+            .hint(format!("Give at most {MOST_WORDS} at a time."))
+            .raise();
+    }
+    (form, values)
 }
 
 /// The vocabulary's tags in the argument `tags`. Each comes once, in the order of the tags' values.

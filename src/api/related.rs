@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use tagsim_core::{Association, Prefix};
 
-use super::reader::{elements, later_choice, limit, open_reader, tag_id, tag_ids, tag_rows, tags};
+use super::reader::{later_choice, limit, open_reader, tag_id, tag_ids, tag_rows, tags, typed_words};
 use crate::pg::{Call, Cell, sql_functions};
 use crate::readers::{VisibleItems, related, suggestions};
 use crate::space::choice;
@@ -35,7 +35,7 @@ fn facet_tags(call: &Call) -> Cell<'_> {
     let reader = open_reader(call);
     let mut items = VisibleItems::open(&reader);
     let [given, excluded] = ["tags", "exclude"].map(|name| {
-        let (form, values) = elements(call, name);
+        let (form, values) = typed_words(call, name);
         Vec::from_iter(tags(&reader, form, &values).iter().map(|tag| Some(items.id_of(tag.as_ref()?))).unique())
     });
     // No item has a tag that cannot exist.

@@ -3,16 +3,13 @@
 use serde::Deserialize;
 use tagsim_core::Typed;
 
-use super::reader::{KeyedRows, elements, later_choice, limit, open_reader, tag_id, tags};
+use super::reader::{KeyedRows, later_choice, limit, open_reader, tag_id, tags, typed_words};
 use crate::compute::Compute;
-use crate::pg::{Call, Cell, Problem, Scratch, Type, Value, sql_functions, text, types};
+use crate::pg::{Call, Cell, Scratch, Type, Value, sql_functions, text, types};
 use crate::readers::search::{self, Given, Request};
 use crate::readers::{Reader, VisibleItems, typed};
 
 sql_functions!(search, resolve_tag);
-
-/// Each word is compared with all tags.
-const MOST_WORDS: usize = 1000;
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,12 +35,7 @@ fn search(call: &Call) -> Cell<'_> {
 }
 
 fn words(call: &Call, name: &str, reader: &Reader) -> Vec<Given> {
-    let ((form, values), text_type) = (elements(call, name), Type::plain(types::TEXT));
-    if values.len() > MOST_WORDS {
-        Problem::invalid(format!("{name} has {} words, which is too many", values.len()))
-            .hint(format!("Search for at most {MOST_WORDS} at a time."))
-            .raise();
-    }
+    let ((form, values), text_type) = (typed_words(call, name), Type::plain(types::TEXT));
     let (tags, has_spellings) =
         (tags(reader, form, &values), call.required("variants") && reader.spelling_type().is_text());
     let given = |(value, tag): (Value, Option<Value>)| {
@@ -61,6 +53,11 @@ fn resolve_tag(call: &Call) -> Cell<'_> {
     let (n, reader, mut rows) = (limit(call), open_reader(call), call.rows());
     let typed = Vec::from_iter(call.argument("typed").string().map(|text| Typed::new(&text)));
     let mut tags = typed::resolve(&reader, &typed, &Compute::new()).pop().unwrap_or_default();
+    // The grant on the cosine table shows the vocabulary. A rarer tag may be private to its few items.
+    let mut in_vocabulary = reader.in_vocabulary();
+    if !tags.iter().all(|it| in_vocabulary(&it.candidate.tag)) && !VisibleItems::are_all(&reader) {
+        tags.retain(|it| in_vocabulary(&it.candidate.tag));
+    }
     tags.sort_by_key(|it| it.candidate.found);
     let memory = Scratch::new();
     for it in tags.iter().take(n) {

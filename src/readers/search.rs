@@ -9,6 +9,9 @@ use super::{Reader, VisibleItems};
 use crate::compute::Compute;
 use crate::pg::{OrRaise, Value};
 
+/// A tag outside the vocabulary may be a typing error for one that is on this many times as many items.
+const ITEMS_PER_SLIP: u32 = 20;
+
 /// One word as the caller gave it.
 pub struct Given {
     /// The very tag, if there can be one.
@@ -28,13 +31,16 @@ pub struct Request {
 pub fn search(reader: &Reader, items: &mut VisibleItems, request: &Request, n: usize) -> Vec<(Value, f32)> {
     let compute = Compute::new();
     let mut finder = WordFinder { reader, items, matrix: StoredMatrix::new(reader, &compute), compute: &compute };
-    // A guess at a typing error may add results, but must not hide any.
+    // A typing error may add results, but must not hide any.
     let (mut words, excluded) =
         (finder.words(&request.words, Match::Typo), finder.words(&request.excluded, Match::Plural));
     if !request.needs_all_words {
         words.retain(|word| word.tags().next().is_some());
     }
-    let excluded = excluded.iter().flat_map(Word::tags).collect();
+    let is_asked_for = |tag: &&TagId| words.iter().any(|word| word.typed.contains(tag));
+    let excluded =
+        excluded.iter().flat_map(|word| word.typed.iter().chain(word.variants.iter().filter(|tag| !is_asked_for(tag))));
+    let excluded = excluded.copied().collect();
     let query = Query { words, needs_all_words: request.needs_all_words, excluded, sense: request.sense };
     readers::search(&*finder.items, &mut finder.matrix, &query, n)
 }
@@ -47,32 +53,47 @@ struct WordFinder<'a, 'items> {
 }
 
 impl WordFinder<'_, '_> {
-    /// A text that is no tag stands for the best of its matches, down to the `loosest`.
+    /// Only tags down to the `loosest` match count.
     fn words(&mut self, given: &[Given], loosest: Match) -> Vec<Word> {
         let typed: Vec<_> = given.iter().filter_map(|given| given.text.as_deref()).map(Typed::new).collect();
-        let mut resolved = typed.iter().zip(resolve(self.reader, &typed, self.compute));
+        let mut resolved = typed.iter().zip(self.resolve(&typed, loosest));
         let word = |given: &Given| {
-            let Some((typed, tags)) = given.text.as_ref().and_then(|_| resolved.next()) else {
-                let tag = given.tag.as_ref().map(|tag| self.items.id_of(tag));
-                return Word {
-                    typed: Vec::from_iter(tag),
-                    variants: Vec::new(),
-                    label: tag.filter(|&tag| self.matrix.holds(tag)),
-                };
-            };
-            let mut word = self.word(typed, &tags);
-            let best = tags.iter().filter(|it| it.candidate.found <= loosest).min_by_key(|it| it.candidate.found);
-            if let Some(best) = best.filter(|_| word.typed.is_empty()) {
-                let meant = [Typed::new(&best.text)];
-                let guessed = self.word(&meant[0], &resolve(self.reader, &meant, self.compute)[0]);
-                word = Word { typed: Vec::new(), variants: guessed.tags().collect(), label: guessed.label };
-            }
-            // The tag may be too new to have been counted.
-            let own = given.tag.as_ref().map(|tag| self.items.include(tag, None));
+            let found = given.text.as_ref().and_then(|_| resolved.next());
+            // Only under some types and with names can an equal tag have a text that `resolve` misses.
+            let is_resolved =
+                found.is_some() && self.reader.tag_type().needs_no_backend() && self.reader.names().is_none();
+            let mut word = found.map(|(typed, tags)| self.word_or_guess(typed, &tags, loosest)).unwrap_or_default();
+            let own = given
+                .tag
+                .as_ref()
+                .map(|tag| if is_resolved { self.items.include(tag, None) } else { self.items.id_of(tag) });
             word.typed.extend(own.filter(|own| !word.typed.contains(own)));
+            word.label = word.label.or(own.filter(|&own| self.matrix.holds(own)));
             word
         };
         given.iter().map(word).collect()
+    }
+
+    fn resolve(&self, typed: &[Typed], loosest: Match) -> Vec<Vec<Resolved>> {
+        let mut resolved = resolve(self.reader, typed, self.compute);
+        resolved.iter_mut().for_each(|tags| tags.retain(|it| it.candidate.found <= loosest));
+        resolved
+    }
+
+    /// A word without a tag in the vocabulary also stands for the best of its other matches.
+    fn word_or_guess(&mut self, typed: &Typed, tags: &[Resolved], loosest: Match) -> Word {
+        let mut word = self.word(typed, tags);
+        let (own, others): (Vec<_>, Vec<_>) =
+            tags.iter().partition(|it| word.tags().any(|tag| tag == it.candidate.tag));
+        let least_items = own.first().map_or(0, |it| it.items.saturating_mul(ITEMS_PER_SLIP));
+        let best = others.iter().filter(|it| it.items >= least_items).min_by_key(|it| it.candidate.found);
+        if let Some(best) = best.filter(|_| word.label.is_none()) {
+            let meant = [Typed::new(&best.text)];
+            let guessed = self.word(&meant[0], &self.resolve(&meant, loosest)[0]);
+            word.variants.extend(guessed.tags().filter(|&tag| own.iter().all(|it| it.candidate.tag != tag)));
+            word.label = guessed.label;
+        }
+        word
     }
 
     fn word(&mut self, typed: &Typed, tags: &[Resolved]) -> Word {

@@ -47,6 +47,7 @@ fn one_odd_tag_fails_no_answer() {
     for (encoding, bytes) in [("SQL_ASCII", r"t\351"), ("WIN1252", r"t\201"), ("EUC_JP", r"t\251\241")] {
         let db = site_in(encoding);
         db.run(&format!("INSERT INTO annotations SELECT item, {} FROM generate_series(0, 30) item", raw(bytes)));
+        db.run(&photo(40, "T1"));
         let space = Spec::MANUAL.create(&db);
         for function in READING {
             assert!(db.count(&format!("({}) answer", call(function, "cosines"))) > 0, "{encoding}: {function}");

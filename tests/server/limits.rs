@@ -28,7 +28,8 @@ fn an_item_with_a_million_tags_is_skipped_in_little_memory() {
     let db = site();
     let space = Spec::MANUAL.create(&db);
     limit_memory(&db, "40MB");
-    // The two items' rows alternate.
+    // The two items' rows alternate. In so little memory the queue takes many rounds, and each reads both items.
+    db.run("SET statement_timeout = '5min'");
     db.run("INSERT INTO annotations SELECT 200 + n % 2, 'tag number ' || n FROM generate_series(1, 1000000) n");
     for strategy in ["recalculate", "rebuild"] {
         if strategy == "rebuild" {

@@ -59,8 +59,12 @@ fn default_privileges_reach_the_cosine_table_but_no_storage() {
 }
 
 /// The readers that name items, as opposed to tags.
-fn reads_items(function: &str) -> bool {
+fn returns_items(function: &str) -> bool {
     function.starts_with("similar_items") || function.starts_with("search")
+}
+
+fn reads_items(function: &str) -> bool {
+    returns_items(function) || function.starts_with("facet_tags") || function.contains("'neighbours'")
 }
 
 #[test]
@@ -86,7 +90,7 @@ fn row_security_hides_items_from_the_caller_but_leaves_the_space_whole() {
     );
     guest.run(&annotate(100..110));
     space.assert_catches_up();
-    for query in READING.iter().filter(|function| reads_items(function)).map(|function| call(function, "cosines")) {
+    for query in READING.iter().filter(|function| returns_items(function)).map(|function| call(function, "cosines")) {
         let hidden = format!("({query}) found WHERE item::integer % 2 = 0");
         assert!(space.db.count(&hidden) > 0 && !guest.rows(&query).is_empty(), "{query}");
         assert_eq!(guest.count(&hidden), 0, "{query}");

@@ -185,7 +185,11 @@ fn rare_tags_can_weigh_more_and_the_item_need_not_be_saved() {
          FROM sums WHERE shared > 0",
     );
     let db = &space.db;
-    db.assert_same("SELECT * FROM tagsim.similar_items_to('cosines', '{t0,t3,t7,t7,unknown}', NULL, 'idf')", &expected);
+    db.run(&format!("CREATE TABLE expected AS {expected}"));
+    db.assert_same(
+        "SELECT * FROM tagsim.similar_items_to('cosines', '{t0,t3,t7,t7,unknown}', NULL, 'idf')",
+        "TABLE expected",
+    );
     db.run(&photo(100, "t0 t3 t7"));
-    db.assert_same("SELECT * FROM tagsim.similar_items('cosines', '100', NULL, 'idf')", &expected);
+    db.assert_same("SELECT * FROM tagsim.similar_items('cosines', '100', NULL, 'idf')", "TABLE expected");
 }

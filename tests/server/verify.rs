@@ -186,8 +186,8 @@ fn wrong_stats_are_reported() {
         "stats",
         &[
             ("a wrong number of items", &flip("chunk", "1")),
-            ("a wrong squared length", &flip("chunk", "5")),
-            ("a part without a hash filter", &flip("chunk", "13")),
+            ("a wrong squared length", &flip("chunk", "6")),
+            ("a later tag's squared length", &flip("chunk", "15")),
             ("a row that lacks its last tags", "UPDATE $ SET packed = substr(packed, 1, 14) WHERE chunk = 0"),
             ("a row that ends within a tag", "UPDATE $ SET packed = substr(packed, 1, 20) WHERE chunk = 0"),
             ("an unknown format", "UPDATE $ SET packed = set_byte(packed, 0, 99) WHERE chunk = 0"),

@@ -18,7 +18,7 @@ use super::Reader;
 use crate::compute::Compute;
 use crate::maintain::Pending;
 use crate::pg::lock::Mode;
-use crate::pg::{Type, Value, transaction};
+use crate::pg::{Code, OrRaise, Type, Value, transaction};
 use crate::storage::{ItemTable, Queue, Queued};
 
 /// The store saves little once the queue holds more than one key for this many items.
@@ -46,6 +46,14 @@ impl<'a> VisibleItems<'a> {
         let may_use_store = !source.has_policy && store.key_type.user.is_none() && !transaction::is_serializable();
         let queued = if may_use_store { queued_keys(reader, &compute) } else { None };
         Self { reader, source, tags: NamedTags::new(reader), store, queued, compute }
+    }
+
+    /// Whether the caller may read the source, and no policy hides any of it.
+    pub fn are_all(reader: &Reader) -> bool {
+        match transaction::attempt(|| VisibleSource::open(reader).has_policy) {
+            Err(problem) if problem.code == Code::ERRCODE_INSUFFICIENT_PRIVILEGE => false,
+            has_policy => !has_policy.or_raise(),
+        }
     }
 
     pub fn item_type(&self) -> Type {

@@ -2,7 +2,7 @@
 
 use tagsim_core::TagId;
 
-use crate::pg::Value;
+use crate::pg::{Problem, Value};
 use crate::readers::Reader;
 use crate::source::Dictionary;
 
@@ -35,7 +35,11 @@ impl<'a> NamedTags<'a> {
 
     pub fn ids(&self) -> impl FnMut(&Value) -> Option<TagId> {
         let (tag_type, mut in_vocabulary) = (self.reader.tag_type(), self.reader.tags.ids());
-        move |tag| in_vocabulary(tag).or_else(|| Some(self.ids[self.others.find(tag_type.borrow(tag))? as usize]))
+        move |tag| match in_vocabulary(tag) {
+            Some(id) if id >= self.reader.tag_ids() => Problem::damaged("a tag's id is out of range").raise(),
+            Some(id) => Some(id),
+            None => Some(self.ids[self.others.find(tag_type.borrow(tag))? as usize]),
+        }
     }
 
     pub fn values(&self) -> impl FnMut(TagId) -> Value {

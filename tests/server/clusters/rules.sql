@@ -69,7 +69,7 @@ CREATE FUNCTION searched(words text[], sense text) RETURNS TABLE (item text, sco
   fits AS (
     SELECT item, typed = ANY (tags) AS is_typed, (
       SELECT coalesce(sum(strength) / nullif((SELECT count(*) FROM used WHERE tag = ANY (tags)), 0) ^ 1.5, 0)
-      FROM closeness WHERE tag = centre AND other_tag = ANY (tags) AND other_tag <> ALL (spellings)) AS fit
+      FROM closeness WHERE tag = centre AND other_tag = ANY (tags) AND other_tag NOT IN (spellings[1], coalesce(typed, ''))) AS fit
     FROM (SELECT item, array_agg(DISTINCT tag) AS tags FROM annotations GROUP BY item) items
     JOIN terms ON tags && spellings AND cardinality(tags) <= 12)
   SELECT item::text, (coalesce(bool_or(is_typed), false)::int + (count(*) - 1 + avg(fit)) / cardinality(words)) / 2

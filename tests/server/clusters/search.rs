@@ -1,7 +1,7 @@
 use postgres::types::Type;
 
 use super::{demo, retyped, write_rules};
-use crate::harness::{Session, Spec, photo, site};
+use crate::harness::{Session, Spec, empty_site, photo, site};
 
 /// Demands the items and scores of `searched`, best first, and that a limit only cuts the list.
 fn assert_search(db: &Session, tags: &str, sense: &str, words: &str, reference_sense: &str) {
@@ -116,6 +116,41 @@ fn a_typed_text_resolves_to_tags_in_and_out_of_the_vocabulary() {
     assert_eq!(resolved("'sunset'"), ["sunset|exact|t", "Sun-Set|spelling|t", "sunsets|plural|t", "sunsat|typo|t"]);
     assert_eq!(resolved("'SUN SET', 1"), ["sunset|spelling|t"]);
     assert_eq!(["NULL", "''", "'nothing'"].map(|typed| resolved(typed).len()), [0; 3]);
+}
+
+#[test]
+fn a_rare_tag_resolves_only_for_a_caller_who_sees_the_whole_source() {
+    let db = site();
+    db.run(&photo(100, "secret"));
+    Spec { min_count: 2, ..Spec::MANUAL }.create(&db);
+    for (step, shown) in [
+        ("CREATE ROLE visitor; GRANT SELECT ON cosines TO visitor", 0),
+        ("GRANT SELECT ON annotations TO visitor", 1),
+        ("ALTER TABLE annotations ENABLE ROW LEVEL SECURITY; CREATE POLICY old ON annotations USING (item < 100)", 0),
+    ] {
+        db.run(&format!("RESET ROLE; {step}; SET ROLE visitor"));
+        assert_eq!(
+            ["secrt", "T1"].map(|typed| db.count(&format!("tagsim.resolve_tag('cosines', '{typed}')"))),
+            [shown, 1]
+        );
+    }
+}
+
+#[test]
+fn rare_tags_neither_stop_a_correction_nor_hide_what_was_asked_for() {
+    let db = empty_site(&[]);
+    db.run("CREATE EXTENSION citext; ALTER TABLE annotations ALTER tag TYPE citext");
+    (0..25).for_each(|item| db.run(&photo(item, "beach lighthouse")));
+    (25..)
+        .zip(["baech", "Lang:Rust", "news", "new", "baech lighthose"])
+        .for_each(|(item, tags)| db.run(&photo(item, tags)));
+    Spec { min_count: 5, ..Spec::MANUAL }.create(&db);
+    let found = |arguments| db.rows(&format!("SELECT item FROM tagsim.search('cosines', {arguments})")).join(" ");
+    assert_eq!(found("'{lang:rust}'"), "26");
+    assert_eq!(found("'{news}', exclude => '{new}'"), "27");
+    assert_eq!(found("'{baech}', exclude => '{lighthouse}'"), "25 29");
+    db.run("DELETE FROM annotations WHERE item = 29; SELECT tagsim.refresh('cosines')");
+    assert_eq!(found("'{baech}', 3"), "25 0 1");
 }
 
 #[test]

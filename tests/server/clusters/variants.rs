@@ -27,7 +27,11 @@ fn variants_are_the_components_of_the_weighted_edits() {
         tag_numbers(0..300, 4, 90)
     ));
     let space = Spec { min_count: 2, ..Spec::MANUAL }.create(&db);
-    for (step, select) in [("used", "SELECT tag, count(*) AS n FROM kept GROUP BY 1"), ("scores", "TABLE scores")] {
+    for (step, select) in [
+        ("used", "SELECT tag, count(*) AS n FROM kept GROUP BY 1"),
+        ("scores", "TABLE scores"),
+        ("counts", "TABLE counts"),
+    ] {
         db.run(&format!("CREATE TABLE {step} AS {}", space.expected(select)));
     }
     for (weight, full_length, alike) in [(0.62, 14, 0.85), (0.7, 30, 0.5), (0.83, 8, 0.0)] {
@@ -35,7 +39,7 @@ fn variants_are_the_components_of_the_weighted_edits() {
         assert!(joined(&db, &arguments).len() > 3);
         let expected = format!(
             "WITH RECURSIVE edits AS (
-               SELECT a.tag, b.tag AS other, 1 - 1 / length(a.tag)::float8 AS alike,
+               SELECT a.tag, b.tag AS other, least(a.n, b.n) AS n, 1 - 1 / length(a.tag)::float8 AS alike,
                       CASE WHEN b.tag LIKE overlay(a.tag PLACING '_' FROM i) THEN 0
                            ELSE least(length(a.tag) / {full_length}::float8, 1) END AS z
                FROM used a, used b, generate_series(2, length(a.tag) - 1) i
@@ -45,7 +49,8 @@ fn variants_are_the_components_of_the_weighted_edits() {
                  overlay(a.tag PLACING reverse(substr(a.tag, i, 2)) FROM i))),
              links AS (
                SELECT ARRAY[e.tag, other] AS ends FROM edits e LEFT JOIN scores s ON (s.tag, similar_tag) = (e.tag, other)
-               WHERE alike >= {alike} AND z * alike + (1 - z) * coalesce(similarity, 0) >= {weight}),
+               WHERE alike >= {alike} AND z * alike + (1 - z) * coalesce(similarity, 0) >= {weight}
+                 AND (z > 0 OR NOT EXISTS (SELECT FROM counts c WHERE (c.tag, other_tag) = (e.tag, other) AND count > n / 10))),
              reach (tag, other) AS (
                SELECT tag, tag FROM used UNION SELECT tag, unnest(ends) FROM reach JOIN links ON other = ANY (ends))
              SELECT DISTINCT ON (r.tag) r.tag, other FROM reach r JOIN used u ON u.tag = other
@@ -176,7 +181,7 @@ fn duplicates_are_found_by_spelling_and_by_use_but_siblings_are_not() {
         ("austen-jane", "c"),
         ("car", "d"),
         ("automobile", "d"),
-        ("salt,pepper", "e"),
+        ("sea,seaside", "e"),
         ("2007", "f"),
         ("2008", "f"),
     ]);

@@ -41,7 +41,7 @@ pub fn search<S: ItemSource>(source: &S, matrix: &mut impl Matrix, query: &Query
     best.into_iter().map(|(item, score, ())| (item, score)).collect()
 }
 
-/// For each tag, the root of the share of its items that have the word or the sense. The word's own tags say nothing.
+/// For each tag, the root of the share of its items that have the word or the sense. The typed tags and the label say nothing.
 fn closeness(matrix: &mut impl Matrix, word: &Word, sense: Option<TagId>) -> HashMap<TagId, f32> {
     let Some(centre) = sense.or(word.label) else { return HashMap::default() };
     matrix.allow_interrupt();
@@ -49,7 +49,7 @@ fn closeness(matrix: &mut impl Matrix, word: &Word, sense: Option<TagId>) -> Has
     matrix.reserve(2 * size_of_val(counts.as_slice()));
     let mut closeness = HashMap::with_capacity_and_hasher(counts.len() + 1, Default::default());
     for (other, shared) in counts.into_iter().chain([(centre, items)]) {
-        if let Some(stats) = matrix.stats(other).filter(|_| word.tags().all(|own| own != other)) {
+        if let Some(stats) = matrix.stats(other).filter(|_| !word.typed.contains(&other) && word.label != Some(other)) {
             closeness.insert(other, (f64::from(shared) / (f64::from(stats.items) + DOUBTED_ITEMS)).sqrt() as f32);
         }
     }

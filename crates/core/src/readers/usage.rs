@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Matrix, read_counts, similarity};
+use crate::variants::is_used_instead;
 use crate::{Doubt, Measure, Result, TagId};
 
 /// Two well-used tags whose contexts are less alike are different words.
@@ -33,13 +34,18 @@ impl Context {
 
 /// Whether the use of two tags with similar spellings meets the doubt that those leave.
 pub fn are_one_word(matrix: &mut impl Matrix, [tag, other]: [TagId; 2], doubt: Doubt) -> Result<bool> {
-    let Doubt { least_cosine, well_used } = doubt;
+    let Doubt { least_cosine, well_used, must_be_used_instead } = doubt;
     matrix.allow_interrupt();
     if least_cosine > 0.0 && f64::from(similarity(matrix, tag, other, Measure::Cosine)?.unwrap_or(0.0)) < least_cosine {
         return Ok(false);
     }
     let mut items = |tag| matrix.stats(tag).map_or(0, |stats| stats.items);
-    let items = items(tag).min(items(other)).min(well_used);
+    let items = items(tag).min(items(other));
+    let shared = |matrix| read_counts(matrix, tag).into_iter().find(|it| it.0 == other).map_or(0, |it| it.1);
+    if must_be_used_instead && !is_used_instead(shared(&mut *matrix), items) {
+        return Ok(false);
+    }
+    let items = items.min(well_used);
     if items < well_used / WELL_USED_DIVISOR {
         return Ok(true);
     }

@@ -17,9 +17,8 @@ const HALF_SURE_ITEMS: f32 = 5.0;
 const FEWEST_ITEMS: u32 = 10;
 /// and this cosine if there is a sign in its letters.
 const LEAST_COSINE: f32 = 0.5;
-/// Otherwise it needs this one, and to share at most one in so many of its items.
+/// Otherwise it needs this one, and to be used instead of the other.
 const LEAST_COSINE_BY_USE: f32 = 0.8;
-const ITEMS_PER_SHARED: u32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reason {
@@ -113,15 +112,15 @@ impl Finder<'_> {
             if own.namespace != other.namespace || digits(own) != digits(other) {
                 return None;
             }
-            let is_used_instead = || self.model.pair(self.id(tag), entry.tag).1 <= items / ITEMS_PER_SHARED;
+            let is_used_instead = || super::is_used_instead(self.model.pair(self.id(tag), entry.tag).1, items);
             let by_use =
                 || (rank == 0 && entry.score >= LEAST_COSINE_BY_USE && is_used_instead()).then_some(Reason::Use);
-            Some(self.scored(tag, into, sign_in_letters(own, other).or_else(by_use)?))
+            Some(self.scored(tag, into, sign_in_letters(own, other, is_used_instead).or_else(by_use)?))
         })
     }
 }
 
-fn sign_in_letters(a: &Spelling, b: &Spelling) -> Option<Reason> {
+fn sign_in_letters(a: &Spelling, b: &Spelling, is_used_instead: impl Fn() -> bool) -> Option<Reason> {
     let (short, long) = if a.letters.len() <= b.letters.len() { (a, b) } else { (b, a) };
     let (words, long_words) = (short.words(), long.words());
     let is_cut_from = |(word, long): (&&[char], &&[char])| {
@@ -136,6 +135,7 @@ fn sign_in_letters(a: &Spelling, b: &Spelling) -> Option<Reason> {
     } else if words.iter().sorted().eq(long_words.iter().sorted()) {
         Some(Reason::WordOrder)
     } else {
-        (are_initials || is_cut).then_some(Reason::Abbreviation)
+        // One word is often found in another that merely goes with it, as "sun" in "sunset".
+        (are_initials || (is_cut && (words.len() > 1 || is_used_instead()))).then_some(Reason::Abbreviation)
     }
 }

@@ -20,6 +20,11 @@ use crate::{Monitor, Result};
 const BYTES_PER_LETTER: usize = 48;
 const BYTES_PER_TAG: usize = 160;
 
+/// Whether two tags share at most a tenth of the rarer one's items.
+pub(crate) fn is_used_instead(shared: u32, items: u32) -> bool {
+    shared <= items / 10
+}
+
 fn spelling_bytes<'a>(tags: impl Iterator<Item = &'a String>) -> usize {
     tags.map(|tag| BYTES_PER_TAG + BYTES_PER_LETTER * tag.len()).sum()
 }

@@ -37,12 +37,14 @@ pub struct Doubt {
     pub least_cosine: f64,
     /// If both have this many items, their contexts can speak fully against it.
     pub well_used: u32,
+    /// The other may be a word that is derived or translated. People put those on one item, while a slip replaces its word.
+    pub must_be_used_instead: bool,
 }
 
 impl Doubt {
     /// A plural is seldom another word, so it takes more to tell it apart.
-    pub(crate) const PLURAL: Self = Self { least_cosine: 0.0, well_used: 100 };
-    const OTHER: Self = Self { least_cosine: 0.0, well_used: 25 };
+    pub(crate) const PLURAL: Self = Self { least_cosine: 0.0, well_used: 100, must_be_used_instead: false };
+    const OTHER: Self = Self { least_cosine: 0.0, well_used: 25, must_be_used_instead: false };
 }
 
 /// A tag without its case, width and word breaks, and with its accents set apart.
@@ -203,17 +205,17 @@ impl Spelling {
             let least = if short.letters.len() >= SAFE_SINGULAR { 0.0 } else { rules.short_plural_similarity };
             return rules.plurals.then_some(Doubt { least_cosine: least, ..Doubt::PLURAL });
         }
-        let least = long.least_cosine_as_slip(short, rules)?;
+        let doubt = long.doubt_as_slip(short, rules)?;
         // Of two that are equally long, either may have the shorter word.
         let is_tie = short.letters.len() == long.letters.len();
-        let least_cosine = if is_tie { least.max(short.least_cosine_as_slip(long, rules)?) } else { least };
-        Some(Doubt { least_cosine, ..Doubt::OTHER })
+        let other_way = if is_tie { short.doubt_as_slip(long, rules)? } else { doubt };
+        Some(Doubt { least_cosine: doubt.least_cosine.max(other_way.least_cosine), ..doubt })
     }
 
-    /// The cosine from which they are variants, if one letter is added to the other spelling or replaced, or two are swapped.
+    /// The same, if one letter is added to the other spelling or replaced, or two are swapped.
     ///
     /// Only the edited word counts, or "river wye" and "river rye" would look alike.
-    fn least_cosine_as_slip(&self, other: &Self, rules: &VariantRules) -> Option<f64> {
+    fn doubt_as_slip(&self, other: &Self, rules: &VariantRules) -> Option<Doubt> {
         let (long, short) = (&self.letters, &other.letters);
         let start = short.iter().zip(long).take_while(|(a, b)| a == b).count();
         let same_end = short[start..].iter().rev().zip(long[start..].iter().rev()).take_while(|(a, b)| a == b).count();
@@ -238,7 +240,7 @@ impl Spelling {
         let z = if spelling_counts { (word.len() as f64 / f64::from(rules.full_length)).min(1.0) } else { 0.0 };
         let lacking = rules.min_weight - z * alike;
         let least = if lacking > 0.0 { lacking / (1.0 - z) } else { 0.0 };
-        if least <= 1.0 { Some(least) } else { None }
+        (least <= 1.0).then_some(Doubt { least_cosine: least, must_be_used_instead: !spelling_counts, ..Doubt::OTHER })
     }
 }
 

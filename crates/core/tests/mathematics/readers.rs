@@ -99,7 +99,7 @@ fn search_scores(matrix: &MemoryMatrix, items: &MemoryItems, query: &Query) -> V
         let fit = |word: &&Word| {
             let Some(centre) = query.sense.or(word.label) else { return 0.0 };
             let with_centre = |tag| if tag == centre { matrix.uses(tag) } else { matrix.shared(centre, tag) };
-            let others = kept.iter().filter(|&&tag| !word.tags().any(|own| own == tag));
+            let others = kept.iter().filter(|&&tag| !word.typed.contains(&tag) && word.label != Some(tag));
             let sum: f64 =
                 others.map(|&tag| (f64::from(with_centre(tag)) / f64::from(matrix.uses(tag) + 5)).sqrt()).sum();
             sum / (kept.len().max(1) as f64).powf(1.5)
