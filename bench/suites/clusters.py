@@ -15,9 +15,9 @@ from bench.suites import readers
 PLAIN_SEARCH = """
 WITH found AS MATERIALIZED (SELECT * FROM pairs WHERE item IN (SELECT item FROM pairs WHERE tag = $1)),
 strengths AS MATERIALIZED (
-    SELECT other_tag AS tag, sqrt(count / (items + 5.0::float8))::real::float8 AS strength
-    FROM counts c JOIN uses ON uses.tag = other_tag WHERE c.tag = $1)
-SELECT item, ((1 + coalesce(sum(strength), 0) / count(*) ^ 1.5::float8) / 2)::real AS score
+    SELECT other_tag AS tag, sqrt((count / sqrt(b.items * a.items::float8))::real::float8)::real::float8 AS strength
+    FROM counts c JOIN uses a USING (tag) JOIN uses b ON b.tag = other_tag WHERE c.tag = $1)
+SELECT item, ((1 + (0.5 + coalesce(sum(strength), 0)) / greatest(count(*), 2) ^ 1.5::float8) / 2)::real AS score
 FROM found LEFT JOIN strengths USING (tag) GROUP BY item ORDER BY score DESC, item LIMIT 10
 """
 SEARCH = "SELECT * FROM tagsim.search('cosines', ARRAY[$1::text], variants => {})"

@@ -1,6 +1,6 @@
 //! Finds the items that fit some words.
 
-use tagsim_core::readers::{self, Query, Vocabulary, Word};
+use tagsim_core::readers::{self, Counted, Query, Vocabulary, Word};
 use tagsim_core::{Match, TagId, Typed};
 
 use super::matrix::StoredMatrix;
@@ -41,7 +41,8 @@ pub fn search(reader: &Reader, items: &mut VisibleItems, request: &Request, n: u
     let excluded =
         excluded.iter().flat_map(|word| word.typed.iter().chain(word.variants.iter().filter(|tag| !is_asked_for(tag))));
     let excluded = excluded.copied().collect();
-    let query = Query { words, needs_all_words: request.needs_all_words, excluded, sense: request.sense };
+    let counted = if finder.items.has_users() { Counted::Users } else { Counted::Items };
+    let query = Query { counted, words, needs_all_words: request.needs_all_words, excluded, sense: request.sense };
     readers::search(&*finder.items, &mut finder.matrix, &query, n)
 }
 

@@ -56,6 +56,10 @@ impl<'a> VisibleItems<'a> {
         }
     }
 
+    pub fn has_users(&self) -> bool {
+        self.store.key_type.user.is_some()
+    }
+
     pub fn item_type(&self) -> Type {
         self.source.key_type.item
     }

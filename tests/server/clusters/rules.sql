@@ -63,12 +63,12 @@ CREATE FUNCTION searched(words text[], sense text) RETURNS TABLE (item text, sco
     SELECT spellings, coalesce(sense, spellings[1]) AS centre, substring(word FROM '(\w+)\*') AS typed
     FROM unnest(words) word, string_to_array(replace(word, '*', ''), ' ') spellings),
   closeness AS MATERIALIZED (
-    SELECT c.tag, other_tag, sqrt(count / (n + 5.0)) AS strength
-    FROM (TABLE counts UNION ALL SELECT tag COLLATE "default", tag COLLATE "default", n FROM used) c JOIN used b ON b.tag = c.other_tag
-    WHERE c.tag IN (SELECT centre FROM terms)),
+    SELECT c.tag, other_tag, sqrt(count / sqrt(a.n * b.n)) AS strength
+    FROM (TABLE counts UNION ALL SELECT tag COLLATE "default", tag COLLATE "default", n FROM used) c
+    JOIN used a ON a.tag = c.tag JOIN used b ON b.tag = c.other_tag WHERE c.tag IN (SELECT centre FROM terms)),
   fits AS (
     SELECT item, typed = ANY (tags) AS is_typed, (
-      SELECT coalesce(sum(strength) / nullif((SELECT count(*) FROM used WHERE tag = ANY (tags)), 0) ^ 1.5, 0)
+      SELECT ((sense IS NULL)::int / 2.0 + coalesce(sum(strength), 0)) / greatest((SELECT count(*) FROM used WHERE tag = ANY (tags)), 2) ^ 1.5
       FROM closeness WHERE tag = centre AND other_tag = ANY (tags) AND other_tag NOT IN (spellings[1], coalesce(typed, ''))) AS fit
     FROM (SELECT item, array_agg(DISTINCT tag) AS tags FROM annotations GROUP BY item) items
     JOIN terms ON tags && spellings AND cardinality(tags) <= 12)

@@ -18,7 +18,7 @@ mod word;
 pub use facets::facet_tags;
 pub use items::ItemSource;
 pub use related::related_tags;
-pub use search::{Query, search};
+pub use search::{Counted, Query, search};
 pub use senses::{Sense, senses};
 pub use similar::{similar_tags, similarity};
 pub use similar_items::{ItemWeighting, similar_items, similar_items_to};

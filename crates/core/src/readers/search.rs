@@ -1,7 +1,6 @@
 //! Ranks items by how well they fit the words of a query.
 //!
-//! 1. An item's fit to a word is the sum of how strongly each of its `t` tags points to the word or the sense, over `t^1.5`.
-//!    So long lists that are pasted onto many items do not win.
+//! 1. An item's fit to a word grows with how strongly its tags point to the word or the sense, and falls with their number.
 //! 2. An item that has `m` of the `q` words scores `(m - 1 + its mean fit to those m) / 2q`. A fit is at most 1, so one
 //!    more word counts for more than any fit.
 //! 3. One that has any word as it was typed gets 1/2 more, and so comes before all that do not.
@@ -11,10 +10,38 @@ use itertools::Itertools;
 
 use super::items::{ItemScorer, ItemSource, Wanted, best_items};
 use super::{Matrix, Word, read_counts};
-use crate::TagId;
+use crate::{Association, TagId};
 
-/// A tag counts as if it were on so many more items without the word, so that a few chance meetings prove little.
-const DOUBTED_ITEMS: f64 = 5.0;
+/// What the counts are of. Those of users can be trusted. One bulk upload inflates those of items, and its long lists of
+/// tags would then win, so there a short list counts for more.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Counted {
+    #[default]
+    Items,
+    Users,
+}
+
+impl Counted {
+    /// How strongly a tag points to the word or sense, from `C` and from `n` of that and of the tag.
+    fn strength(self, shared: u32, centre: u32, own: u32) -> f32 {
+        match self {
+            Self::Items => Association::Cosine.score(shared, centre, own).sqrt(),
+            // A few chance meetings prove little.
+            Self::Users => (f64::from(shared) / (f64::from(own) + 5.0)).sqrt() as f32,
+        }
+    }
+
+    /// `word` is 1 if having the word speaks for an item, and 0 if only the sense does.
+    #[inline]
+    fn fit(self, word: f64, strengths: f64, tags: usize) -> f64 {
+        // So an item with no other tag comes after each with one that points to the word.
+        let tags = tags.max(2) as f64;
+        match self {
+            Self::Items => (word / 2.0 + strengths) / (tags * tags.sqrt()),
+            Self::Users => (word + strengths) / (tags + 1.0),
+        }
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -23,6 +50,7 @@ pub struct Query {
     pub excluded: Vec<TagId>,
     /// A tag of the vocabulary that takes the place of each word's label.
     pub sense: Option<TagId>,
+    pub counted: Counted,
 }
 
 /// Returns the `n` best items, best first. A tie goes to the lower item.
@@ -36,21 +64,21 @@ pub fn search<S: ItemSource>(source: &S, matrix: &mut impl Matrix, query: &Query
     let tags = words.iter().flat_map(|word| word.tags()).sorted().dedup_with_count();
     let want = |(words, tag)| Wanted { tag, items: matrix.items(tag).max(1), weight: words as u32 };
     let wanted: Vec<_> = tags.map(want).collect();
-    let closeness = query.words.iter().map(|word| closeness(matrix, word, query.sense)).collect();
+    let closeness = query.words.iter().map(|word| closeness(matrix, word, query)).collect();
     let best = best_items(source, &wanted, Scorer { matrix, query, closeness }, n);
     best.into_iter().map(|(item, score, ())| (item, score)).collect()
 }
 
-/// For each tag, the root of the share of its items that have the word or the sense. The typed tags and the label say nothing.
-fn closeness(matrix: &mut impl Matrix, word: &Word, sense: Option<TagId>) -> HashMap<TagId, f32> {
-    let Some(centre) = sense.or(word.label) else { return HashMap::default() };
+/// For each tag, its strength. The typed tags and the label say nothing.
+fn closeness(matrix: &mut impl Matrix, word: &Word, query: &Query) -> HashMap<TagId, f32> {
+    let Some(centre) = query.sense.or(word.label) else { return HashMap::default() };
     matrix.allow_interrupt();
     let (items, counts) = (matrix.items(centre), read_counts(matrix, centre));
     matrix.reserve(2 * size_of_val(counts.as_slice()));
     let mut closeness = HashMap::with_capacity_and_hasher(counts.len() + 1, Default::default());
     for (other, shared) in counts.into_iter().chain([(centre, items)]) {
         if let Some(stats) = matrix.stats(other).filter(|_| !word.typed.contains(&other) && word.label != Some(other)) {
-            closeness.insert(other, (f64::from(shared) / (f64::from(stats.items) + DOUBTED_ITEMS)).sqrt() as f32);
+            closeness.insert(other, query.counted.strength(shared, items, stats.items));
         }
     }
     closeness
@@ -88,8 +116,8 @@ impl<M: Matrix> ItemScorer for Scorer<'_, M> {
         if has_any(&self.query.excluded) {
             return None;
         }
-        let size = tags.iter().filter(|&&tag| self.matrix.holds(tag)).count().max(1) as f64;
-        let fit = sum / words_met / (size * size.sqrt());
+        let size = tags.iter().filter(|&&tag| self.matrix.holds(tag)).count();
+        let fit = self.query.counted.fit(self.query.sense.map_or(1.0, |_| 0.0), sum / words_met, size);
         let share = (words_met - 1.0 + fit) / self.query.words.len() as f64;
         Some(((f64::from(u8::from(has_typed)) + share) / 2.0) as f32)
     }

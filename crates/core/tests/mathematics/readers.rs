@@ -2,7 +2,7 @@
 
 use proptest::prelude::{Just, Strategy, prop, prop_oneof, proptest};
 use tagsim_core::readers::{
-    ItemWeighting, Query, Word, facet_tags, related_tags, search, similar_items, similar_tags, similarity,
+    Counted, ItemWeighting, Query, Word, facet_tags, related_tags, search, similar_items, similar_tags, similarity,
     suggest_tags, suggest_tags_by_neighbours,
 };
 use tagsim_core::{Association, Error, Measure, TagId, Weighting};
@@ -97,12 +97,20 @@ fn search_scores(matrix: &MemoryMatrix, items: &MemoryItems, query: &Query) -> V
     let mut scores = Vec::new();
     for ((item, tags), kept) in items.present().zip(kept_tags(matrix, items)) {
         let fit = |word: &&Word| {
-            let Some(centre) = query.sense.or(word.label) else { return 0.0 };
-            let with_centre = |tag| if tag == centre { matrix.uses(tag) } else { matrix.shared(centre, tag) };
+            let strength = |&tag: &TagId| {
+                let centre = query.sense.or(word.label)?;
+                let shared = f64::from(if tag == centre { matrix.uses(tag) } else { matrix.shared(centre, tag) });
+                let [own, centre] = [tag, centre].map(|tag| f64::from(matrix.uses(tag)));
+                Some((shared / if query.counted == Counted::Users { own + 5.0 } else { (own * centre).sqrt() }).sqrt())
+            };
             let others = kept.iter().filter(|&&tag| !word.typed.contains(&tag) && word.label != Some(tag));
-            let sum: f64 =
-                others.map(|&tag| (f64::from(with_centre(tag)) / f64::from(matrix.uses(tag) + 5)).sqrt()).sum();
-            sum / (kept.len().max(1) as f64).powf(1.5)
+            let (sum, size) = (others.filter_map(strength).sum::<f64>(), kept.len().max(2) as f64);
+            let base = f64::from(u8::from(query.sense.is_none()));
+            if query.counted == Counted::Users {
+                (base + sum) / (size + 1.0)
+            } else {
+                (base / 2.0 + sum) / size.powf(1.5)
+            }
         };
         let met: Vec<_> = query.words.iter().filter(|word| word.tags().any(|tag| tags.contains(&tag))).collect();
         let is_enough = !met.is_empty() && (met.len() == query.words.len() || !query.needs_all_words);
@@ -200,13 +208,14 @@ proptest! {
     fn search_ranks_by_spelling_words_and_fit(
         (mut matrix, items) in spaces(),
         words in prop::collection::vec((few_tags(1..4), 0..3_usize), 0..4),
+        counted in prop::sample::select(vec![Counted::Items, Counted::Users]),
         (needs_all_words, excluded, sense, n) in (prop::bool::ANY, few_tags(0..2), prop::option::of(tag()), limit()),
     ) {
         let word = |(tags, typed): &(Vec<TagId>, usize)| {
             let (typed, variants) = tags.split_at(tags.len().min(*typed));
             Word { typed: typed.into(), variants: variants.into(), label: Some(tags[0]).filter(|&tag| matrix.has(tag)) }
         };
-        let query = Query { words: words.iter().map(word).collect(), needs_all_words, excluded, sense: sense.filter(|&tag| matrix.has(tag)) };
+        let query = Query { counted, words: words.iter().map(word).collect(), needs_all_words, excluded, sense: sense.filter(|&tag| matrix.has(tag)) };
         let expected = search_scores(&matrix, &items, &query);
 
         // The sums are made in another order, so the scores agree only up to rounding. The cut at `n` is exact.
